@@ -1,0 +1,1 @@
+"""Finding the performer in a frame: keypoints, matte and floor."""

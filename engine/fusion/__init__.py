@@ -1,0 +1,1 @@
+"""Building the performer from a bank."""

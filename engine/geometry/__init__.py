@@ -1,0 +1,1 @@
+"""Rasterising, skinning and mesh operations."""

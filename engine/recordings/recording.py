@@ -1,0 +1,45 @@
+"""What every recording format provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..camera import Camera
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One instant, with depth registered to the colour image."""
+
+    color: np.ndarray  # [H, W, 3] uint8, sRGB, in RGB order
+    depth: np.ndarray  # [H, W] float32, metres along the camera's z; 0 where there is none
+    camera: Camera  # the sensor, in the recording's world
+
+
+class Recording(ABC):
+    """Frames read on demand, by index, from any thread.
+
+    A recording's world is the sensor's frame (OpenCV axes, metres) at its first frame.
+    """
+
+    path: Path
+    fps: float
+    times: np.ndarray  # [T] float64, seconds since the first frame, increasing
+    up: np.ndarray | None = None  # [3], against gravity in the world, where the format stores it
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @abstractmethod
+    def camera(self, index: int) -> Camera:
+        """The sensor at a frame, without decoding it."""
+
+    @abstractmethod
+    def frame(self, index: int) -> Frame:
+        """Raises VCapError, naming the file, when the frame is corrupt."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Cheap to compute, and different after any of the source's files changes."""

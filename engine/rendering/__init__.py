@@ -1,0 +1,1 @@
+"""From a tracked frame and a camera to a picture."""

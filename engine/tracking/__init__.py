@@ -1,0 +1,1 @@
+"""Fitting a rigged surface to frames."""

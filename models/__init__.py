@@ -1,0 +1,1 @@
+"""Network definitions, trained weights and the body template."""
