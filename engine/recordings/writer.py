@@ -1,0 +1,71 @@
+"""Writing folder recordings."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..errors import VCapError
+from ..files import atomic
+from ..progress import Progress, silent, steps
+from .folder import INTRINSICS_FILE, MILLIMETRES, TRAJECTORY_FILE
+from .recording import Frame, Recording
+
+JPEG_QUALITY = 98  # with full-resolution chroma, a second compression stays under a sensor's noise
+EVEN_TIMES = 1e-6  # seconds; times this close to index / fps are not stored
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse, before any long work, a folder that would overwrite something."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise VCapError(f"{folder} already exists and is not an empty folder. Choose a new folder, or delete that one.")
+
+
+def convert(recording: Recording, out: Path, progress: Progress = silent) -> None:
+    """Write any recording as a folder that keeps its poses, times, lenses and up direction."""
+    check_unused(out)
+    frames = (recording.frame(index) for index in steps(range(len(recording)), "Converting", progress))
+    with atomic(out.resolve()) as folder:
+        write_folder(folder, frames, recording.fps, recording.times, recording.up)
+
+
+def write_folder(
+    folder: Path,
+    frames: Iterable[Frame],
+    fps: float,
+    times: np.ndarray | None = None,
+    up: np.ndarray | None = None,
+    quality: int = JPEG_QUALITY,
+) -> None:
+    """Write one or more frames, one at a time. The caller makes it atomic. Depth past 65.535 m becomes a hole."""
+    for name in "color", "depth":
+        (folder / name).mkdir(parents=True)
+    chroma = cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444 if quality >= JPEG_QUALITY else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420
+    jpeg = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, chroma]
+    cameras = []
+    for index, frame in enumerate(frames):
+        color = cv2.cvtColor(frame.color, cv2.COLOR_RGB2BGR)
+        millimetres = np.rint(frame.depth * np.float32(MILLIMETRES))
+        millimetres[millimetres > np.iinfo(np.uint16).max] = 0
+        (folder / "color" / f"{index:06}.jpg").write_bytes(cv2.imencode(".jpg", color, jpeg)[1].data)
+        (folder / "depth" / f"{index:06}.png").write_bytes(cv2.imencode(".png", millimetres.astype(np.uint16))[1].data)
+        cameras.append(frame.camera)
+
+    matrices = [camera.K.T.ravel().tolist() for camera in cameras]
+    intrinsics = {"width": cameras[0].width, "height": cameras[0].height, "intrinsic_matrix": matrices[0]}
+    text = json.dumps(intrinsics | {"depth_scale": MILLIMETRES, "fps": fps}, indent=1)
+    (folder / INTRINSICS_FILE).write_text(text, encoding="utf-8")
+
+    trajectory: dict[str, object] = {}
+    if up is not None:
+        trajectory["up"] = up.tolist()
+    if times is not None and np.abs(times - np.arange(len(times)) / fps).max() > EVEN_TIMES:
+        trajectory["times"] = times.tolist()
+    if any(not np.allclose(camera.world_from_camera, np.eye(4)) for camera in cameras):
+        trajectory["world_from_camera"] = [camera.world_from_camera.tolist() for camera in cameras]
+    if any(matrix != matrices[0] for matrix in matrices):
+        trajectory["intrinsic_matrices"] = matrices
+    if trajectory:
+        (folder / TRAJECTORY_FILE).write_text(json.dumps({"version": 1} | trajectory), encoding="utf-8")
