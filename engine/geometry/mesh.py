@@ -1,5 +1,7 @@
 """Operations on triangle meshes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from .kernel import kernel
@@ -28,3 +30,10 @@ def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
         for i in range(3):
             normals[v, i] *= scale
     return normals
+
+
+@dataclass(frozen=True)
+class Mesh:
+    vertices: np.ndarray  # [V, 3] float32, metres
+    faces: np.ndarray  # [F, 3] int32, anticlockwise seen from outside
+    colors: np.ndarray  # [V, 3] uint8, sRGB

@@ -1,0 +1,107 @@
+"""MediaPipe's BlazePose: a detector that proposes a crop, and a network that finds landmarks and a mask in it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from scipy.special import expit
+
+from .keypoints import FROM_LANDMARKS
+from .pose_models import DETECTOR, LANDMARKER, pose_model_folder
+
+DETECTOR_SIZE, CROP_SIZE = 224, 256  # pixels
+MARGIN = 1.25  # a crop's side over the diameter of the person's circle, as the network was trained
+PRESENT = 0.5  # the network's own score below which a crop holds nobody
+WORTH_TRYING = 0.1  # detector score; low, since backs of heads score poorly and the landmark network checks anyway
+SETTLED = 0.12  # of a crop's radius: when the crop that the landmarks ask for is this near, they stand
+_ANCHORS = np.concatenate(
+    [
+        np.repeat((np.indices((cells, cells))[::-1].reshape(2, -1).T + 0.5) * DETECTOR_SIZE / cells, each, axis=0)
+        for cells, each in [(28, 2), (14, 2), (7, 6)]
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What the network says of one person in one image."""
+
+    score: float
+    pixels: np.ndarray  # [K, 2]
+    relative_depth: np.ndarray  # [K], metres behind the hips
+    confidence: np.ndarray  # [K]
+    mask_logits: np.ndarray  # [CROP_SIZE, CROP_SIZE]
+    image_from_crop: np.ndarray  # [2, 3]
+    circle: np.ndarray  # [2, 2]: the hips' pixel, and a pixel above the head on a circle that holds the body
+
+
+class BlazePose:
+    """One per thread."""
+
+    def __init__(self) -> None:
+        folder = pose_model_folder()
+        self._detector, self._landmarker = (Interpreter(str(folder / name)) for name in (DETECTOR, LANDMARKER))
+        self._detector.allocate_tensors()
+        self._landmarker.allocate_tensors()
+
+    def find(self, color: np.ndarray, last: Sighting | None = None) -> Sighting | None:
+        """The person last seen, if given and still there; otherwise the clearest person in the RGB image."""
+        if last and (followed := self._settle(color, last.circle)):
+            return followed
+        for circle in self._propose(color):
+            if found := self._settle(color, circle):
+                return found
+        return None
+
+    def _propose(self, color: np.ndarray) -> list[np.ndarray]:
+        height, width = color.shape[:2]
+        scale = DETECTOR_SIZE / max(height, width)
+        small = cv2.resize(color, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        corner = (DETECTOR_SIZE - np.array(small.shape[1::-1])) // 2
+        square = np.zeros((DETECTOR_SIZE, DETECTOR_SIZE, 3), np.float32)
+        square[corner[1] : corner[1] + small.shape[0], corner[0] : corner[0] + small.shape[1]] = small / 127.5 - 1
+        boxes, logits = _run(self._detector, square)
+        circles: list[np.ndarray] = []
+        for best in np.argsort(-logits[:, 0])[:12]:
+            circle = (boxes[best, 4:8].reshape(2, 2) + _ANCHORS[best] - corner) / scale
+            if expit(logits[best, 0]) > WORTH_TRYING and all(_shift(circle, other) > 0.4 for other in circles):
+                circles.append(circle)
+        upright = [np.array([[width * x, height / 2], [width * x, height / 8]]) for x in (0.5, 0.3, 0.7)]
+        return circles[:3] + upright
+
+    def _settle(self, color: np.ndarray, circle: np.ndarray) -> Sighting | None:
+        """Look again through the crop that the landmarks ask for, until it stops moving."""
+        found = None
+        for _ in range(3):
+            sighting = self._look(color, circle)
+            if sighting.score < PRESENT:
+                break
+            found, shift, circle = sighting, _shift(circle, sighting.circle), sighting.circle
+            if shift < SETTLED:
+                break
+        return found
+
+    def _look(self, color: np.ndarray, circle: np.ndarray) -> Sighting:
+        down = (circle[0] - circle[1]) * 2 * MARGIN / CROP_SIZE
+        turn = np.array([[down[1], down[0]], [-down[0], down[1]]])
+        image_from_crop = np.column_stack([turn, circle[0] - turn @ np.full(2, (CROP_SIZE - 1) / 2)])
+        doubled = image_from_crop @ np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])  # against aliasing
+        crop = cv2.warpAffine(color, doubled, (2 * CROP_SIZE,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        crop = cv2.resize(crop, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_AREA)
+        landmarks, score, mask, _, metric = _run(self._landmarker, crop.astype(np.float32) / 255)
+        landmarks = landmarks.reshape(-1, 5)
+        pixels = (landmarks[:, :2] - 0.5) @ turn.T + image_from_crop[:, 2]
+        confidence = expit(landmarks[:33, 3:]).min(axis=1)
+        ours = (FROM_LANDMARKS @ values[:33] for values in (pixels, metric[2::3], confidence))
+        return Sighting(float(score[0]), next(ours), next(ours), next(ours), mask[..., 0], image_from_crop, pixels[33:35])
+
+
+def _run(model: Interpreter, image: np.ndarray) -> list[np.ndarray]:
+    model.set_tensor(model.get_input_details()[0]["index"], image[None])
+    model.invoke()
+    return [model.get_tensor(output["index"])[0] for output in model.get_output_details()]
+
+
+def _shift(circle: np.ndarray, other: np.ndarray) -> float:
+    return float(np.linalg.norm(circle - other, axis=1).max() / (np.linalg.norm(circle[1] - circle[0]) + 1e-6))
