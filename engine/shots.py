@@ -1,5 +1,6 @@
 """Rendering many views to PNG files."""
 
+import tempfile
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,8 +12,11 @@ import cv2
 import numpy as np
 
 from .camera import Camera
+from .errors import VCapError
 from .files import atomic
 from .progress import Progress, silent, steps
+from .recordings import Recording
+from .recordings.folder import FRAME_FOLDERS
 
 WRITERS = 2  # threads; encoding a picture takes about as long as rendering it
 BACKLOG = 4  # pictures that may wait for a writer, which bounds the memory on a slow disk
@@ -31,6 +35,18 @@ class Shot:
     path: Path
     frame: int  # of the take, from 0
     camera: Camera  # in the recording's world
+
+
+def check_destination(folder: Path, sources: Sequence[Recording]) -> None:
+    """Make the folder, before the long work, unless it cannot be written or pictures there would join a recording."""
+    for source in sources:
+        if folder.resolve().parent == source.path.resolve() and folder.resolve().name.lower() in FRAME_FOLDERS:
+            raise VCapError(f"{folder} is where the recording {source.path} keeps its frames. Choose another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise VCapError(f"Cannot write in {folder}: {error.strerror or error}. Choose another folder.") from error
 
 
 def write_png(path: Path, image: np.ndarray) -> None:

@@ -16,6 +16,7 @@ from .schema import ColumnMajorK, Positive, Rigid, Schema, Side, Three, Times, p
 from .sources import fingerprint_files, read_file
 
 COLOR_FOLDERS = ("color", "colour", "rgb", "image")
+FRAME_FOLDERS = (*COLOR_FOLDERS, "depth")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 INTRINSICS_FILE = "intrinsic.json"
 TRAJECTORY_FILE = "trajectory.json"
@@ -64,7 +65,7 @@ class Trajectory(Schema):
 def find_root(path: Path) -> Path:
     """The recording's folder, given it, its colour or depth folder, or a file in any of them."""
     folder = path if path.is_dir() else path.parent
-    if folder.resolve().name.lower() in (*COLOR_FOLDERS, "depth") and "depth" not in _entries(folder):
+    if folder.resolve().name.lower() in FRAME_FOLDERS and "depth" not in _entries(folder):
         return folder.resolve().parent
     is_part = path.is_dir() or path.suffix.lower() in (".json", *IMAGE_SUFFIXES)
     if not is_part and not {"depth", INTRINSICS_FILE} & _entries(folder).keys():

@@ -38,19 +38,31 @@ def write_folder(
     times: np.ndarray | None = None,
     up: np.ndarray | None = None,
     quality: int = JPEG_QUALITY,
+    compact: bool = False,
 ) -> None:
-    """Write one or more frames, one at a time. The caller makes it atomic. Depth past 65.535 m becomes a hole."""
+    """Write one or more frames, one at a time. The caller makes it atomic. Depth past 65.535 m becomes a hole.
+
+    `compact` makes smaller files of the same pixels, several times more slowly.
+    """
     for name in "color", "depth":
         (folder / name).mkdir(parents=True)
     chroma = cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444 if quality >= JPEG_QUALITY else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420
-    jpeg = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, chroma]
+    jpeg = [
+        cv2.IMWRITE_JPEG_QUALITY,
+        quality,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+        chroma,
+        cv2.IMWRITE_JPEG_PROGRESSIVE,
+        int(compact),
+    ]
+    png = [cv2.IMWRITE_PNG_COMPRESSION, 9] if compact else []
     cameras = []
     for index, frame in enumerate(frames):
         color = cv2.cvtColor(frame.color, cv2.COLOR_RGB2BGR)
         millimetres = np.rint(frame.depth * np.float32(MILLIMETRES))
-        millimetres[millimetres > np.iinfo(np.uint16).max] = 0
+        depth = np.where(millimetres > np.iinfo(np.uint16).max, 0, millimetres).astype(np.uint16)
         (folder / "color" / f"{index:06}.jpg").write_bytes(cv2.imencode(".jpg", color, jpeg)[1].data)
-        (folder / "depth" / f"{index:06}.png").write_bytes(cv2.imencode(".png", millimetres.astype(np.uint16))[1].data)
+        (folder / "depth" / f"{index:06}.png").write_bytes(cv2.imencode(".png", depth, png)[1].data)
         cameras.append(frame.camera)
 
     matrices = [camera.K.T.ravel().tolist() for camera in cameras]

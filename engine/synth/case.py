@@ -47,14 +47,14 @@ def synthesize(human: Path, motion: Path, out: Path, settings: Settings, progres
     take = centred(take, settings.heading, min(REACH * sensor.position[2], MAX_REACH) / LEG_LENGTH)
     bank = bank_poses(settings.bank_frames, take[0], turning)
     views = place_views(settings, sensor, np.array([person.posed(pose)[1] for pose in take]), placing)
-    studio = Studio(sensor, settings.sensor, filming)
+    studio = Studio(sensor, settings, filming)
     take_gains = _gains(len(take), filming)
     bank_gains = _gains(len(bank), filming) * np.exp(filming.normal(0, BANK_EXPOSURE))
 
     with atomic(out.resolve()) as case:
         for name, poses, gains, seen in ("take", take, take_gains, views), ("bank", bank, bank_gains, []):
             frames = _film(studio, person, poses, gains, seen, case / "truth", name, progress)
-            write_folder(case / name, frames, settings.fps, quality=settings.quality)
+            write_folder(case / name, frames, settings.fps, quality=settings.quality, compact=settings.compact)
         named = [
             NamedView(name, frame, replace(view, world_from_camera=sensor.camera_from_world @ view.world_from_camera))
             for name, frame, view in views

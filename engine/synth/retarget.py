@@ -7,12 +7,13 @@ import numpy as np
 from ..errors import VCapError
 from ..geometry.mesh import unit
 from ..motion.bvh import Motion
-from .skeleton import FORWARD, SIDES, UP, Pose, X, basis, between, limb_axes, with_spine
+from .skeleton import FORWARD, SIDES, UP, Pose, X, about, basis, between, limb_axes, with_spine
 
 MEASURED_FRAMES = 200  # spread over the motion, to measure its skeleton from
 PLANTED = 30  # percent of the time, at least, that a foot is flat on the floor
 AIRBORNE = 0.06  # leg lengths; a lower gap under the body is the skeleton's error, and not a jump
 WRIST_SHARE = 0.5  # of the wrists' motion that is kept; optical capture of hands is noisy
+SPINE_LEAN = 5.0  # degrees that the line from hips to shoulders leans back in an upright body
 LIVELY_SHARE = 0.6  # of a motion, the part in which a start is picked
 
 
@@ -77,7 +78,7 @@ class Performance:
         hips_left, chest_left = at["LeftUpLeg"] - at["RightUpLeg"], at["LeftArm"] - at["RightArm"]
         spine = at["LeftArm"] + at["RightArm"] - at["LeftUpLeg"] - at["RightUpLeg"]
         axes = {
-            bone: basis(self._mean(bone, left), self._mean(bone, spine))
+            bone: basis(self._mean(bone, left), self._mean(bone, spine)) @ about(X, SPINE_LEAN)
             for bone, left in (("Hips", hips_left), ("Spine2", chest_left), ("Head", chest_left))
         }
         for side in SIDES:

@@ -11,7 +11,7 @@ from .depth import DepthSensor
 from .lighting import Lighting, Shadows, cast_shadows, shade
 from .model import Model, Surface, draw
 from .room import random_room
-from .settings import SensorKind
+from .settings import Settings
 
 SHADOW_SHRINK = 4  # the performer's shadow on the room is worked out this much smaller, which also softens it
 GAMMA = 2.2  # close enough to sRGB for changing the room's exposure
@@ -19,6 +19,7 @@ DARK = 0.05  # linear albedo below which a surface starts to absorb infrared
 HAIR_REACH = 0.12  # metres below and beside the head's joint, within which what is dark is hair
 CLOTH_ABSORPTION = 0.4  # of hair's; black dyes still reflect infrared
 GRAIN = 0.6, 2.0  # the range of the colour noise's deviation, in 8-bit levels
+NOISY_MARGIN = 25  # pixels across the performer's outline that keep their noise in a compact case
 GRAIN_MARGIN = 64  # pixels; each frame takes its noise from another place in one larger image
 
 Box = tuple[slice, slice]
@@ -37,10 +38,10 @@ class Moment:
 class Studio:
     """The room is drawn once; each frame draws only the box around the performer."""
 
-    def __init__(self, sensor: Camera, kind: SensorKind, rng: np.random.Generator) -> None:
-        self.sensor, self._rng = sensor, rng
+    def __init__(self, sensor: Camera, settings: Settings, rng: np.random.Generator) -> None:
+        self.sensor, self._compact, self._rng = sensor, settings.compact, rng
         self.lighting = Lighting.random(rng)
-        self._depth_sensor = DepthSensor.random(kind, sensor, rng)
+        self._depth_sensor = DepthSensor.random(settings.sensor, sensor, rng)
         room = random_room(sensor.position[2], rng)
         surface = draw(room, sensor)
         self._room_depth = surface.depth
@@ -66,7 +67,7 @@ class Studio:
         color = self._room(moment)
         color[box] = cv2.blendLinear(performer, color[box], surface.alpha, 1 - surface.alpha)
         top, left = self._rng.integers(GRAIN_MARGIN, size=2)
-        color = cv2.add(color, self._grain[top:, left:][: color.shape[0], : color.shape[1]], dtype=cv2.CV_8U)
+        grainy = cv2.add(color, self._grain[top:, left:][: color.shape[0], : color.shape[1]], dtype=cv2.CV_8U)
 
         solid = surface.alpha >= 0.5
         depth, absorption = self._room_depth.copy(), np.zeros_like(self._room_depth)
@@ -78,7 +79,11 @@ class Studio:
         mask = np.zeros(depth.shape, np.uint8)
         mask[box] = cv2.convertScaleAbs(surface.alpha, alpha=255)
         camera = replace(self.sensor, world_from_camera=np.eye(4))
-        return Frame(color, self._depth_sensor.measure(depth, absorption, self._rng), camera), mask
+        measured = self._depth_sensor.measure(depth, absorption, self._rng)
+        if self._compact:
+            away = cv2.dilate(mask, np.ones((NOISY_MARGIN, NOISY_MARGIN), np.uint8)) == 0
+            grainy[away], measured[away] = color[away], depth[away]
+        return Frame(grainy, measured, camera), mask
 
     def _performer(self, moment: Moment, camera: Camera) -> tuple[Box, Surface, np.ndarray]:
         pixels = np.ascontiguousarray(camera.project(moment.model.vertices).T[:2])

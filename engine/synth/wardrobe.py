@@ -16,6 +16,7 @@ CHART_SIZE = 768  # texels; garments are told apart at this size
 TEXTURE_SIDES = 1024, 2048  # texels; small textures are enlarged, so that a new pattern is sharp
 SKIN_DISTANCE = 11.0  # in CIELAB with lightness at a third, from the hands' colour
 WAIST_BAND = 0.18  # metres about the hips, in which colour decides between the top and the trousers
+ONE_CLOTH = 5.0  # in the same units; a uniform's halves are closer than this, and part at the hips
 FABRICS = [None, patterns.plain, patterns.dark, patterns.stripes, patterns.plaid, patterns.printed]
 TOP_CHANCES = [0.25, 0.12, 0.1, 0.15, 0.18, 0.2]  # None keeps the garment, with its hue shifted
 TROUSER_CHANCES = [0.4, 0.2, 0.22, 0.04, 0.07, 0.07]
@@ -99,7 +100,10 @@ def _is_top(chart: _Chart, cloth: np.ndarray) -> np.ndarray:
     if not above.any() or not below.any():
         return np.full(cloth.shape, above.any())
     lab = cv2.blur(chart.lab, (3, 3))
-    to_top, to_trousers = (np.linalg.norm(lab - np.median(lab[part][::16], axis=0), axis=2) for part in (above, below))
+    colors = [np.median(lab[part][::16], axis=0) for part in (above, below)]
+    if np.linalg.norm(colors[0] - colors[1]) < ONE_CLOTH:
+        return chart.height > 0
+    to_top, to_trousers = (np.linalg.norm(lab - color, axis=2) for color in colors)
     top = np.where(np.abs(chart.height) < WAIST_BAND, to_trousers - to_top + 20 * chart.height, chart.height) > 0
     return cv2.medianBlur(top.view(np.uint8), 7) > 0
 

@@ -1,0 +1,6 @@
+"""`python -m vcap`."""
+
+from .engine.cli import main
+
+if __name__ == "__main__":
+    main()

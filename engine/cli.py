@@ -1,0 +1,207 @@
+"""The `vcap` command. Each command imports what it needs, so that help and mistakes are answered at once."""
+
+import json
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from .errors import VCapError
+from .terminal import shown_progress
+
+ORBIT_SIZE = "1280x720"
+
+app = typer.Typer(
+    help="Volumetric capture from one RGBD camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Source = Annotated[Path, Argument(help="A recording: a folder of colour and depth images, or a Record3D .r3d file.")]
+NewFolder = Annotated[Path, Option("--out", "-o", help="The folder to make; it must be new or empty.")]
+Seed = Annotated[int, Option(min=0, help="Decides everything that is random.")]
+
+
+class Method(StrEnum):
+    surface = "surface"
+
+
+class Sensor(StrEnum):
+    tof = "tof"
+    stereo = "stereo"
+    phone = "phone"
+
+
+def main() -> None:
+    """The entry point."""
+    try:
+        app(prog_name="vcap")
+    except VCapError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise SystemExit(1) from None
+
+
+@app.command()
+def demo(out: Annotated[Path, Option("--out", "-o", help="The folder for the results.")] = Path("vcap-demo")) -> None:
+    """Render the sample recording as an orbit video, and as a .blend if Blender is present."""
+    from .demo import run_demo
+
+    with shown_progress() as progress:
+        made = run_demo(out, progress)
+    for path in made:
+        typer.echo(f"Wrote {path}")
+
+
+@app.command()
+def info(source: Source, as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False) -> None:
+    """Describe a recording."""
+    from .recordings import open_recording
+    from .recordings.summary import summarize
+
+    summary = summarize(open_recording(source))
+    typer.echo(json.dumps(summary) if as_json else "\n".join(f"{key:14}{value}" for key, value in summary.items()))
+
+
+@app.command()
+def convert(source: Source, out: NewFolder) -> None:
+    """Write a recording as a folder of JPEG colour and registered depth in millimetres."""
+    from .recordings import open_recording, writer
+
+    recording = open_recording(source)
+    with shown_progress() as progress:
+        writer.convert(recording, out, progress)
+    typer.echo(f"Wrote {len(recording)} frames to {out}")
+
+
+@app.command()
+def render(
+    source: Source,
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the PNG files: sRGB, with straight alpha.")],
+    bank: Annotated[Path | None, Option(help="A recording of the same performer from all sides.")] = None,
+    cameras: Annotated[Path | None, Option(help="A cameras.json of the views to render.")] = None,
+    orbit: Annotated[bool, Option("--orbit", help="Circle the performer once during the take.")] = False,
+    frames: Annotated[str, Option(metavar="A:B", help="Only these frames, from 0, with B excluded.")] = ":",
+    size: Annotated[str | None, Option(metavar="WxH", help="The orbit's size.", show_default=ORBIT_SIZE)] = None,
+    method: Annotated[Method, Option(help="How the bank is warped to the live pose.")] = Method.surface,
+    cache: Annotated[Path | None, Option(help="The folder for prepared results.", show_default="the user's")] = None,
+) -> None:
+    """Render the performer from new viewpoints."""
+    if orbit == (cameras is not None):
+        raise VCapError("Choose the views with either --cameras cameras.json or --orbit.")
+    if size is not None and not orbit:
+        raise VCapError("--size is for --orbit. Leave it out: each camera in cameras.json states its own size.")
+    from .camera_file import read_cameras
+    from .recordings import open_recording
+    from .shots import Shot, check_destination, write_shots
+
+    orbit_size, take = parse_size(size or ORBIT_SIZE), open_recording(source)
+    chosen = parse_frames(frames, len(take))
+    views = read_cameras(cameras) if cameras else []
+    shots = [Shot(out / f"{view.name}.png", view.frame, view.in_world(take)) for view in views]
+    shots = [shot for shot in shots if shot.frame in chosen]
+    if cameras and not shots:
+        raise VCapError(f"No camera in {cameras} is at the frames {frames}. Widen --frames, or leave it out.")
+    check_destination(out, [take, open_recording(bank)] if bank else [take])
+
+    from .capture import prepare
+    from .orbit import orbit_cameras
+
+    with shown_progress() as progress:
+        capture = prepare(source, bank, cache, progress)
+        if orbit:
+            turn = enumerate(orbit_cameras(capture, orbit_size, chosen))
+            shots = [Shot(out / f"orbit_{index:06}.png", frame, camera) for index, (frame, camera) in turn]
+        write_shots(capture, shots, progress)
+    for note in capture.notes:
+        typer.echo(f"Note: {note}", err=True)
+    typer.echo(f"Wrote {len(shots)} pictures to {out}")
+
+
+@app.command()
+def synth(
+    human: Annotated[Path, Argument(help="A rigged, textured person, as GLB.")],
+    motion: Annotated[Path, Argument(help="The performance, as BVH.")],
+    out: NewFolder,
+    seed: Seed = 0,
+    start: Annotated[float | None, Option(help="Seconds into the motion.", show_default="a lively part")] = None,
+    frames: Annotated[int, Option(help="The take's length.")] = 45,
+    fps: Annotated[float, Option(help="Frames per second.")] = 30.0,
+    bank_frames: Annotated[int, Option(help="Up to 8 makes scattered views; more makes a turn.")] = 36,
+    views: Annotated[int, Option(help="True views to score renders against.")] = 16,
+    sensor: Annotated[Sensor, Option(help="The kind of depth sensor.")] = Sensor.tof,
+    size: Annotated[str, Option(metavar="WxH", help="The images' size.")] = "1280x960",
+    field_of_view: Annotated[float, Option(help="Degrees, from top to bottom.")] = 55.0,
+    fill: Annotated[float, Option(help="The share of the image's height that the performer spans.")] = 0.75,
+    upper_body: Annotated[bool, Option("--upper-body", help="Frame from the thighs up.")] = False,
+    sensor_height: Annotated[float, Option(help="Metres above the floor.")] = 1.2,
+    heading: Annotated[float, Option(help="Degrees that the performance is turned from the sensor.")] = 0.0,
+    restyle: Annotated[bool, Option("--restyle", help="Vary the clothes and the proportions.")] = False,
+    quality: Annotated[int, Option(help="JPEG quality.")] = 92,
+    compact: Annotated[bool, Option("--compact", help="Small files: noise only around the performer.")] = False,
+) -> None:
+    """Film a rigged person with a simulated sensor: a take, a bank and true views."""
+    from .synth import Settings, synthesize
+
+    settings = Settings(
+        seed=seed,
+        start=start,
+        frames=frames,
+        fps=fps,
+        bank_frames=bank_frames,
+        views=views,
+        sensor=sensor.value,
+        size=parse_size(size),
+        field_of_view=field_of_view,
+        fill=fill,
+        upper_body=upper_body,
+        sensor_height=sensor_height,
+        heading=heading,
+        restyle=restyle,
+        quality=quality,
+        compact=compact,
+    )
+    with shown_progress() as progress:
+        synthesize(human, motion, out, settings, progress)
+    typer.echo(f"Wrote a take, a bank and {views} true views to {out}")
+
+
+@app.command()
+def train(
+    humans: Annotated[Path, Argument(help="A folder of rigged people, as GLB.")],
+    motions: Annotated[Path, Argument(help="A folder of BVH motions.")],
+    out: Annotated[Path, Option("--out", "-o", help="The weights to write, as .safetensors.")],
+    work: Annotated[Path, Option(help="A folder for the simulated cases and the training data.")],
+    cases: Annotated[int, Option(min=1, help="Cases to simulate.")] = 30,
+    steps: Annotated[int, Option(min=1, help="Training steps.")] = 10_000,
+    seed: Seed = 0,
+) -> None:
+    """Train the neural blender on simulated captures."""
+    from .training.run import train_blender
+
+    with shown_progress() as progress:
+        train_blender(humans, motions, out, work, cases, steps, seed, progress)
+    typer.echo(f"Wrote {out}")
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    """WxH to (width, height)."""
+    from .recordings.limits import MAX_SIDE
+
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if match is None or not all(1 <= int(side) <= MAX_SIDE for side in match.groups()):
+        raise VCapError(f"--size cannot be {text}. Give a width and a height up to {MAX_SIDE}, such as 1280x720.")
+    return int(match[1]), int(match[2])
+
+
+def parse_frames(text: str, count: int) -> range:
+    """A:B, with either end optional, within a recording of `count` frames."""
+    match = re.fullmatch(r"\s*(\d{0,9})\s*:\s*(\d{0,9})\s*", text)
+    frames = range(int(match[1] or 0), int(match[2] or count)) if match else range(0)
+    if not frames or frames.stop > count:
+        raise VCapError(f"--frames cannot be {text}. Give a range within 0:{count}; its end is excluded.")
+    return frames
