@@ -142,7 +142,7 @@ def synth(
     heading: Annotated[float, Option(help="Degrees that the performance is turned from the sensor.")] = 0.0,
     restyle: Annotated[bool, Option("--restyle", help="Vary the clothes and the proportions.")] = False,
     quality: Annotated[int, Option(help="JPEG quality.")] = 92,
-    compact: Annotated[bool, Option("--compact", help="Small files: noise only around the performer.")] = False,
+    compact: Annotated[bool, Option("--compact", help="Small files: a soft, noiseless room.")] = False,
 ) -> None:
     """Film a rigged person with a simulated sensor: a take, a bank and true views."""
     from .synth import Settings, synthesize
@@ -192,7 +192,7 @@ def parse_size(text: str) -> tuple[int, int]:
     """WxH to (width, height)."""
     from .recordings.limits import MAX_SIDE
 
-    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", text)
     if match is None or not all(1 <= int(side) <= MAX_SIDE for side in match.groups()):
         raise VCapError(f"--size cannot be {text}. Give a width and a height up to {MAX_SIDE}, such as 1280x720.")
     return int(match[1]), int(match[2])

@@ -10,7 +10,7 @@ from .skeleton import FORWARD, UP, X, about
 
 THIGHS = 0.42  # of a person's height; an upper-body shot ends here
 FRONT = 45.0  # degrees either side of the sensor
-KINDS = ("front", "around", "high", "front", "around", "close")  # repeated; the scorer groups views by these names
+KINDS = ("front", "around", "high", "close", "front", "around")  # repeated; the scorer groups views by these names
 GOLDEN = (np.sqrt(5) - 1) / 2  # steps of this share spread any number of views evenly
 
 

@@ -18,7 +18,7 @@ LIVELY_SHARE = 0.6  # of a motion, the part in which a start is picked
 
 
 class Performance:
-    """A human motion, of any skeleton with named wrists, ankles and head. Its first frame, often a T-pose, is skipped."""
+    """A motion of any skeleton with named wrists, ankles and head. Its first frame, often a T-pose, is skipped."""
 
     def __init__(self, motion: Motion, name: object) -> None:
         self.motion, self.name = motion, name

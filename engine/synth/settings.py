@@ -32,7 +32,7 @@ class Settings:
     heading: float = 0.0  # degrees that the performance is turned away from the sensor
     restyle: bool = False  # vary the clothes and the body's proportions
     quality: int = 92  # JPEG
-    compact: bool = False  # small files: sensor noise only around the performer, and the slowest compression
+    compact: bool = False  # small files: a soft and noiseless room, coarser depth, and the slowest compression
 
     def __post_init__(self) -> None:
         limits = {

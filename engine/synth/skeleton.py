@@ -1,6 +1,7 @@
 """The bones that the studio poses, and poses that fit any body."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,7 +15,7 @@ CHAINS = [
     *(("Spine2", *(side + bone for bone in ("Shoulder", "Arm", "ForeArm", "Hand"))) for side in SIDES),
     *(("Hips", *(side + bone for bone in ("UpLeg", "Leg", "Foot"))) for side in SIDES),
 ]
-PARENTS = {child: parent for chain in CHAINS for parent, child in zip(chain, chain[1:], strict=False)}
+PARENTS = {child: parent for chain in CHAINS for parent, child in pairwise(chain)}
 BONES = ("Hips", *PARENTS)  # parents first
 
 

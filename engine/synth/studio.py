@@ -19,7 +19,9 @@ DARK = 0.05  # linear albedo below which a surface starts to absorb infrared
 HAIR_REACH = 0.12  # metres below and beside the head's joint, within which what is dark is hair
 CLOTH_ABSORPTION = 0.4  # of hair's; black dyes still reflect infrared
 GRAIN = 0.6, 2.0  # the range of the colour noise's deviation, in 8-bit levels
-NOISY_MARGIN = 25  # pixels across the performer's outline that keep their noise in a compact case
+COMPACT_STEPS = 0.016, 0.004  # metres between a compact case's depths, in the room and on the performer
+COMPACT_BLUR = 2.0  # pixels that a compact case's room is out of focus
+NOISY_MARGIN = 19  # pixels across the performer's outline that keep their noise in a compact case
 GRAIN_MARGIN = 64  # pixels; each frame takes its noise from another place in one larger image
 
 Box = tuple[slice, slice]
@@ -46,6 +48,8 @@ class Studio:
         surface = draw(room, sensor)
         self._room_depth = surface.depth
         self._room_color = shade(surface, sensor.position, self.lighting, None, 1.0)
+        if settings.compact:
+            self._room_color = cv2.GaussianBlur(self._room_color, (0, 0), COMPACT_BLUR)
         self._small_room = draw(room, sensor.window(0, 0, sensor.width, sensor.height, 1 / SHADOW_SHRINK))
         self._small_color = shade(self._small_room, sensor.position, self.lighting, None, 1.0)
         grain = rng.standard_normal((sensor.height + GRAIN_MARGIN, sensor.width + GRAIN_MARGIN, 3), np.float32)
@@ -82,7 +86,11 @@ class Studio:
         measured = self._depth_sensor.measure(depth, absorption, self._rng)
         if self._compact:
             away = cv2.dilate(mask, np.ones((NOISY_MARGIN, NOISY_MARGIN), np.uint8)) == 0
-            grainy[away], measured[away] = color[away], depth[away]
+            grainy[mask == 0] = color[mask == 0]
+            away |= (mask == 0) & (np.abs(measured - depth) < 2 * COMPACT_STEPS[0])
+            measured[away] = depth[away]
+            step = np.where(away, *np.array(COMPACT_STEPS, np.float32))
+            measured = np.rint(measured / step) * step
         return Frame(grainy, measured, camera), mask
 
     def _performer(self, moment: Moment, camera: Camera) -> tuple[Box, Surface, np.ndarray]:

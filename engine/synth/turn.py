@@ -58,4 +58,4 @@ class _Turn:
                 f"{side}Foot": about(UP, yaw + twist) @ about(X, 6 * lift),
             }
         sway = hips @ X * -0.02 * np.sin(stride)
-        return Pose(with_spine(rotations), (sway + [0.07 * next(drift), 0, 0.07 * next(drift)]) * [1, 0, 1])
+        return Pose(with_spine(rotations), (sway + 0.07 * (X * next(drift) + FORWARD * next(drift))) * [1, 0, 1])
