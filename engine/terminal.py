@@ -1,9 +1,9 @@
 """Progress on standard error: bars in a terminal, plain lines in a log."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 
 import rich.progress
 from rich.console import Console
@@ -47,7 +47,7 @@ class _Lines:
         self._printed = 0.0
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        now, is_new = time.monotonic(), stage not in self._began
+        now, is_new = monotonic(), stage not in self._began
         began, first = self._began.setdefault(stage, (now, done))
         if done >= total:
             del self._began[stage]
