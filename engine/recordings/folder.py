@@ -94,7 +94,7 @@ class FolderRecording(Recording):
         self._units_per_metre = np.float32(intrinsics.depth_scale or MILLIMETRES)
         matrices = trajectory.intrinsic_matrices or [intrinsics.intrinsic_matrix] * count
         self._K = np.reshape(matrices, (count, 3, 3)).transpose(0, 2, 1)
-        poses = np.array(trajectory.world_from_camera or [np.eye(4)] * count)
+        poses = np.array(trajectory.world_from_camera or np.tile(np.eye(4), (count, 1, 1)))
         self._world_from_camera = np.linalg.inv(poses[0]) @ poses
         self.fps = intrinsics.fps or DEFAULT_FPS
         times = np.array(trajectory.times or np.arange(count) / self.fps)
