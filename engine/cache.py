@@ -38,5 +38,7 @@ def entry(root: Path, stage: str, inputs: list[str], build: Callable[[Path], Non
                         scratch.mkdir()
                         build(scratch)
         except OSError as error:
-            raise VCapError(f"Cannot use the cache in {root}: {error.strerror}. Choose another cache folder.") from error
+            raise VCapError(
+                f"Cannot use the cache in {root}: {error.strerror}. Choose another cache folder."
+            ) from error
     return folder

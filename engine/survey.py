@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .detection.detect import Sighted, nobody_in, sight
+from .detection.detect import NobodyFoundError, Sighted, sight
 from .detection.floor import Floor, find_floor
 from .detection.matte import Matte, cut_matte
 from .geometry.mesh import Mesh, unit
@@ -14,6 +14,7 @@ from .progress import Progress, silent, steps
 from .recordings import open_recording
 from .recordings.recording import Frame, Recording
 
+STAGE = "Finding the floor"
 GLANCES = 6  # frames looked at, spread over the recording
 SEARCH_SECONDS = 0.5  # between the frames tried when those few show nobody
 PREVIEW_SIZE = 240  # vertices along the preview's longer side
@@ -38,12 +39,14 @@ def survey(source: Path, progress: Progress = silent) -> Survey:
         for first in seen:
             if matte := cut_matte(first.frame, first.sighting, first.keypoints, floor):
                 return Survey(recording, floor, _stage(first, floor), _preview(first.frame, matte))
-    raise nobody_in(recording)
+    raise NobodyFoundError(recording)
 
 
 def _look(recording: Recording, indices: list[int], progress: Progress) -> list[Sighted]:
-    sightings = zip(steps(indices, "Finding the floor", progress), sight(recording, indices), strict=True)
-    return list(islice((seen for _, seen in sightings if seen), GLANCES))
+    sightings = zip(steps(indices, STAGE, progress), sight(recording, indices), strict=True)
+    found = list(islice((seen for _, seen in sightings if seen), GLANCES))
+    progress(STAGE, len(indices), len(indices))
+    return found
 
 
 def _stage(first: Sighted, floor: Floor) -> np.ndarray:

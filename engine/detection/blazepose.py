@@ -94,7 +94,9 @@ class BlazePose:
         pixels = (landmarks[:, :2] - 0.5) @ turn.T + image_from_crop[:, 2]
         confidence = expit(landmarks[:33, 3:]).min(axis=1)
         ours = (FROM_LANDMARKS @ values[:33] for values in (pixels, metric[2::3], confidence))
-        return Sighting(float(score[0]), next(ours), next(ours), next(ours), mask[..., 0], image_from_crop, pixels[33:35])
+        return Sighting(
+            float(score[0]), next(ours), next(ours), next(ours), mask[..., 0], image_from_crop, pixels[33:35]
+        )
 
 
 def _run(model: Interpreter, image: np.ndarray) -> list[np.ndarray]:

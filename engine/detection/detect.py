@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import stored
 from ..errors import VCapError
 from ..parallel import in_order
 from ..progress import Progress, steps
@@ -45,11 +46,12 @@ def sight(recording: Recording, indices: Sequence[int]) -> Iterator[Sighted | No
             yield None
 
 
-def nobody_in(recording: Recording) -> VCapError:
-    return VCapError(
-        f"Nobody was found in {recording.path}. Film one person with at least their head and chest in view, "
-        "within the sensor's range, and check that the recording's depth unit is right."
-    )
+class NobodyFoundError(VCapError):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__(
+            f"Nobody was found in {recording.path}. Film one person with at least their head and chest in view, "
+            "within the sensor's range, and check that the recording's depth unit is right."
+        )
 
 
 def _life_size(person: Keypoints) -> bool:
@@ -67,10 +69,10 @@ def detect(recording: Recording, indices: Sequence[int], floor: Floor, folder: P
     detections = in_order(finish, sight(recording, indices))
     for index, detection in zip(steps(indices, "Finding the performer", progress), detections, strict=True):
         if detection:
-            np.savez_compressed(folder / f"{index}.npz", **vars(detection.keypoints), **vars(detection.matte))
+            stored.save(folder / f"{index}.npz", detection, compressed=True)
             found.append(index)
     if not found:
-        raise nobody_in(recording)
+        raise NobodyFoundError(recording)
     np.save(folder / "found.npy", found)
 
 
@@ -80,8 +82,10 @@ class Detections:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.found: list[int] = np.load(folder / "found.npy").tolist()  # the frames that have one
+        self._found = set(self.found)
+
+    def __contains__(self, index: int) -> bool:
+        return index in self._found
 
     def __getitem__(self, index: int) -> Detection:
-        with np.load(self._folder / f"{index}.npz") as stored:
-            keypoints = Keypoints(stored["points"], stored["confidence"], stored["measured"])
-            return Detection(keypoints, Matte(stored["corner"], stored["mask"]))
+        return stored.load(self._folder / f"{index}.npz", Detection)

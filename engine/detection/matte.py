@@ -35,7 +35,9 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     if right - left < 8 or bottom - top < 8:
         return None
     box_from_crop = sighting.image_from_crop - [[0, 0, left], [0, 0, top]]
-    logits = cv2.warpAffine(sighting.mask_logits.clip(-8, 8), box_from_crop, (right - left, bottom - top), borderValue=-8)
+    logits = cv2.warpAffine(
+        sighting.mask_logits.clip(-8, 8), box_from_crop, (right - left, bottom - top), borderValue=-8
+    )
     color, depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
 
     within = (depth > max(distances.min() - DEPTH_SLACK, 0)) & (depth < distances.max() + DEPTH_SLACK)
@@ -95,7 +97,9 @@ def _performer_objects(candidates: np.ndarray, logits: np.ndarray, pixel: float)
     claimed = np.bincount(objects[candidates & (logits > 0)], minlength=count)
     core = np.bincount(objects[candidates & _shrink(logits > 2, 0.02 / pixel)], minlength=count)
     ours = ((claimed > 0.4 * areas) | (core * pixel**2 > 0.01))[objects] & candidates
-    _, extras, statistics, _ = cv2.connectedComponentsWithStats((ours & ~_grow(logits > 0, TOUCHING / pixel)).view(np.uint8))
+    _, extras, statistics, _ = cv2.connectedComponentsWithStats(
+        (ours & ~_grow(logits > 0, TOUCHING / pixel)).view(np.uint8)
+    )
     large = statistics[:, cv2.CC_STAT_AREA] * pixel**2 > PROP_AREA
     large[0] = False
     if large.any():

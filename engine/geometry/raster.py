@@ -75,5 +75,7 @@ def _interpolate(face: np.ndarray, barycentric: np.ndarray, values: np.ndarray, 
                 a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
                 u, v = barycentric[y, x, 0], barycentric[y, x, 1]
                 for k in range(values.shape[1]):
-                    image[y, x, k] = values[a, k] + u * (values[b, k] - values[a, k]) + v * (values[c, k] - values[a, k])
+                    image[y, x, k] = (
+                        values[a, k] + u * (values[b, k] - values[a, k]) + v * (values[c, k] - values[a, k])
+                    )
     return image

@@ -28,6 +28,13 @@ class Binding:
         """Per-control values [controls, C] to per-point values [N, C]."""
         return _blend(self.indices, self.weights, np.ascontiguousarray(values, np.float32))
 
+    def gather(self, values: np.ndarray, controls: int) -> np.ndarray:
+        """Per-point values [N, C] summed onto the controls [controls, C]: the transpose of `blend`."""
+        sums = [
+            np.bincount(self.indices.ravel(), (self.weights * each[:, None]).ravel(), controls) for each in values.T
+        ]
+        return np.column_stack(sums)
+
     def skin(self, points: np.ndarray, posed_from_rest: np.ndarray) -> np.ndarray:
         """Move points [N, 3] by the bones' transforms [J, 4, 4]."""
         matrices = np.ascontiguousarray(posed_from_rest, np.float32)

@@ -1,0 +1,88 @@
+"""The performer: one rigged, clothed, textured surface, made from the bank's views."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from ..body.rig import Rig
+from ..body.skeleton import Pose
+from ..body.template import load_template
+from ..parallel import in_order
+from ..progress import Progress, steps
+from ..tracking.align import POSE_TOLERANCES, align_cloth, fine_evidence
+from ..tracking.nonrigid import Give, at_rest, build_graph, fit_offsets
+from ..tracking.observation import Observation
+from ..tracking.pulls import Pulls, depth_pulls
+from ..tracking.search import Search
+from ..tracking.solver import Expectation, fit_pose
+from .body_fit import INDEPENDENT_VIEWS, fit_body, held_spread
+from .lighting import AMBIENT
+from .surface import State, Surface, rig_surface
+from .texture import Texture, fuse_texture
+from .volume import View, fuse_surface
+
+ROUNDS = 2  # of laying the surface on the views and fusing them again
+FIRST_REACH, LATER_REACH = 0.15, 0.04  # metres from the last surface within which the next may lie
+DRESSING = Give(bend=0.008, stray=0.05)
+MOVING = np.radians(12)  # a joint whose spread is wider than this is not being held
+
+
+@dataclass(frozen=True)
+class Performer:
+    surface: Surface
+    texture: Texture
+    held: np.ndarray  # [ANGLES], the bank's usual pose
+
+
+def build_performer(views: list[Observation], progress: Progress) -> Performer:
+    fit = fit_body(views, progress)
+    rest = fit.held.angles / (1 + (fit.held.spread / MOVING) ** 4)
+    body = load_template().rig(fit.shape).at_rest_in(rest)
+    stages = steps(range(ROUNDS + 1), "Fusing the surface", progress)
+    next(stages)
+    dressed, poses = _dress(body, views, fit.poses, fit.held)
+    placed = [View(view, pose, np.zeros_like(body.surface)) for view, pose in zip(views, poses, strict=True)]
+    surface = rig_surface(*fuse_surface(dressed, placed, FIRST_REACH), body)
+    texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT)
+
+    def align(view: tuple[Observation, Pose]) -> State:
+        pose = fit_pose(surface.rig, view[1], fine_evidence(surface, texture, *view), POSE_TOLERANCES, held)
+        return align_cloth(surface, texture, view[0], pose)
+
+    for _ in stages:
+        held = Expectation(fit.held.angles, held_spread(poses, fit.held.angles))
+        states = list(in_order(align, zip(views, poses, strict=True)))
+        poses = [state.pose for state in states]
+        placed = [
+            View(view, state.pose, surface.graph.binding.blend(state.offsets))
+            for view, state in zip(views, states, strict=True)
+        ]
+        last, surface = surface, rig_surface(*fuse_surface(surface.rig, placed, LATER_REACH), body)
+        carried = last.ties(surface.rig.surface[surface.graph.nodes], surface.rig.normals[surface.graph.nodes])
+        states = [State(state.pose, carried.blend(state.offsets)) for state in states]
+        texture = fuse_texture(surface, views, states, texture.light)
+    return Performer(surface, texture, fit.held.angles)
+
+
+def _dress(body: Rig, views: list[Observation], poses: list[Pose], held: Expectation) -> tuple[Rig, list[Pose]]:
+    """Stretch the body onto all the views' depth and outlines. It stands in wherever depth is missing, as on hair."""
+    graph = build_graph(body, 0.03)
+    offsets, rig = np.zeros((len(graph.nodes), 3), np.float32), body
+    share = np.float32(np.sqrt(min(INDEPENDENT_VIEWS / len(views), 1)))
+
+    def measure(view: tuple[Observation, Pose]) -> tuple[Pose, Pulls]:
+        pose = fit_pose(rig, view[1], Search(rig, view[0]).evidence, [0.01], held)
+        posed = rig.pose(pose)
+        return pose, at_rest(rig, posed, depth_pulls(rig, posed, view[0], tolerance))
+
+    for tolerance in (0.025, 0.02, 0.015, 0.01):
+        measured = list(in_order(measure, zip(views, poses, strict=True)))
+        poses, pulls = [pose for pose, _ in measured], reduce(add, [pulls for _, pulls in measured])
+        pulls = Pulls(pulls.points, pulls.directions * share, pulls.distances * share)
+        offsets = fit_offsets(graph, pulls, offsets, np.zeros_like(offsets), DRESSING)
+        rig = replace(
+            body, points=np.vstack([body.surface + graph.binding.blend(offsets), body.points[len(body.normals) :]])
+        )
+    return rig, poses

@@ -1,0 +1,178 @@
+"""The surface's own colour, with the light taken out: a small patch of texels on each quad."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.image import sample_color
+from ..geometry.kernel import kernel
+from ..geometry.sampling import adjacency, bind_nearest, diffuse, smooth
+from ..parallel import WORKERS, in_order
+from ..tracking.observation import Observation
+from .lighting import AMBIENT, Light, brightness, fit_light, shadows
+from .sight import look
+from .surface import State, Surface
+
+TEXELS = 5  # along a quad's side, ends included: 1.5 mm apart
+BROAD, SHARP = 3, 10  # powers of the facing cosine that weigh views, for colour and for fine detail
+WELL_SEEN = 0.06  # the weight below which a vertex's colour is filled in from its neighbours'
+OUTLIER = 0.15  # difference from the other views' colour at which a view counts half
+
+
+@dataclass(frozen=True)
+class Texture:
+    texels: np.ndarray  # [Q, TEXELS, TEXELS, 3] float32, sRGB under ambient light; rows run from corner 0 to corner 3
+    colors: np.ndarray  # [V, 3], the same at the vertices, a little blurred
+    coverage: np.ndarray  # [V], 0 where no view saw the vertex, 1 where one saw it squarely
+    light: Light  # the bank's, in the bank's world
+
+
+def fuse_texture(surface: Surface, views: list[Observation], states: list[State], light: Light = AMBIENT) -> Texture:
+    """`light` is a first guess."""
+    shapes = [surface.shape(state) for state in states]
+
+    def glance(index: int) -> tuple[np.ndarray, ...]:
+        sight = look(surface, shapes[index], views[index])
+        return sight.pixels, sight.facing, sight.weights, sight.colors, shadows(surface, shapes[index], light)
+
+    pixels, facing, trust, colors, shadowed = map(np.stack, zip(*in_order(glance, range(len(views))), strict=True))
+    normals, few = np.stack([shape.normals for shape in shapes]), surface.samples
+    light = fit_light(
+        brightness(colors[:, few]), normals[:, few], shadowed[:, few], (trust * facing)[:, few], AMBIENT, True
+    )
+    gains = light.gain(normals, shadowed)[..., None] * np.ones(3, np.float32)
+    weights = trust * facing**BROAD
+    gains *= _exposures(colors[:, few] / gains[:, few], weights[:, few])[:, None]
+    colors /= gains
+    for _ in range(2):
+        agreement = 1 / (1 + (((colors - _mean(colors, weights)) / OUTLIER) ** 2).sum(axis=2))
+        weights = trust * facing**BROAD * agreement
+
+    neighbours = adjacency(surface.quads, len(surface.vertices))
+    sharp = (weights * facing ** (SHARP - BROAD) + 1e-6 * weights).astype(np.float32)
+    sums = np.zeros((len(surface.quads), TEXELS, TEXELS, 4), np.float32)
+
+    def gather(part: slice) -> None:
+        for index, view in enumerate(views):
+            _gather(sums[part], surface.quads[part], pixels[index], sharp[index], gains[index], view.color)
+
+    size = len(sums) // (2 * WORKERS) + 1
+    list(in_order(gather, [slice(start, start + size) for start in range(0, len(sums), size)]))
+
+    # Few views keep the detail, and many agree on the colour, which leaves no seam between them.
+    broad, total = _mean(colors, weights), weights.sum(axis=0)
+    known = (total / WELL_SEEN).clip(0, 1)[:, None]
+    shift = smooth(np.hstack([(broad - _mean(colors, sharp)) * known, known]), neighbours, 6)
+    filled = _fill(surface, broad, total)
+    shift = shift[:, :3] / (shift[:, 3:] + 1e-3)
+    texels = _finish(sums, surface.quads, shift, filled, known[:, 0])
+    return Texture(texels, known * broad + (1 - known) * filled, (trust * facing).max(axis=0), light)
+
+
+def _mean(colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.einsum("fvc,fv->vc", colors, weights) / (weights.sum(axis=0)[:, None] + 1e-20)
+
+
+def _exposures(colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each view's gain [views, 3] over the others, from the points [views, N, 3] that they share."""
+    logs, exposures = np.log(colors + 0.03), np.zeros((len(colors), 3), np.float32)
+    shared = weights * (1 - weights / (weights.sum(axis=0) + 1e-9))
+    for _ in range(12):
+        left = logs - exposures[:, None]
+        left -= _mean(left, weights)
+        robust = shared / (1 + (left**2).sum(axis=2) / 0.1**2)
+        exposures += np.einsum("fvc,fv->fc", left, robust) / (robust.sum(axis=1, keepdims=True) + 1)
+        exposures -= exposures.mean(axis=0)
+    return np.exp(exposures)
+
+
+def _fill(surface: Surface, colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Colours [V, 3] spread from where they were seen to everywhere else."""
+    rig = surface.rig
+    positions = np.hstack([surface.vertices, 0.7 * rig.spacing * surface.normals])
+    ties = bind_nearest(positions, positions[surface.samples])
+    trust = (weights[surface.samples] / WELL_SEEN).clip(0, 5) ** 2
+    usual = np.average(colors[surface.samples], axis=0, weights=trust + 1e-9).astype(np.float32)
+    return usual + ties.blend(diffuse(colors[surface.samples] - usual, trust, adjacency(rig.faces, len(rig.normals))))
+
+
+@kernel
+def _bilinear(row: int, column: int) -> tuple[float, float, float, float]:
+    s, t = column / (TEXELS - 1), row / (TEXELS - 1)
+    return (1 - s) * (1 - t), s * (1 - t), s * t, (1 - s) * t
+
+
+@kernel
+def _gather(
+    sums: np.ndarray, quads: np.ndarray, pixels: np.ndarray, weights: np.ndarray, gains: np.ndarray, image: np.ndarray
+) -> None:
+    for q in range(len(quads)):
+        a, b, c, d = quads[q, 0], quads[q, 1], quads[q, 2], quads[q, 3]
+        if weights[a] + weights[b] + weights[c] + weights[d] <= 0:
+            continue
+        for row in range(TEXELS):
+            for column in range(TEXELS):
+                wa, wb, wc, wd = _bilinear(row, column)
+                weight = wa * weights[a] + wb * weights[b] + wc * weights[c] + wd * weights[d]
+                if weight > 1e-3 * sums[q, row, column, 3]:
+                    u = wa * pixels[a, 0] + wb * pixels[b, 0] + wc * pixels[c, 0] + wd * pixels[d, 0]
+                    v = wa * pixels[a, 1] + wb * pixels[b, 1] + wc * pixels[c, 1] + wd * pixels[d, 1]
+                    color = sample_color(image, u, v)
+                    for k in range(3):
+                        gain = wa * gains[a, k] + wb * gains[b, k] + wc * gains[c, k] + wd * gains[d, k]
+                        sums[q, row, column, k] += weight * color[k] / gain
+                    sums[q, row, column, 3] += weight
+
+
+@kernel
+def _finish(
+    sums: np.ndarray, quads: np.ndarray, shift: np.ndarray, filled: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    texels = np.zeros((len(quads), TEXELS, TEXELS, 3), np.float32)
+    for q in range(len(quads)):
+        for row in range(TEXELS):
+            for column in range(TEXELS):
+                shares = _bilinear(row, column)
+                for corner in range(4):
+                    v = quads[q, corner]
+                    for k in range(3):
+                        seen = sums[q, row, column, k] / (sums[q, row, column, 3] + 1e-30) + shift[v, k]
+                        texels[q, row, column, k] += shares[corner] * (known[v] * seen + (1 - known[v]) * filled[v, k])
+    return texels
+
+
+@kernel
+def sample_texture(texels: np.ndarray, face: int, u: float, v: float) -> tuple[float, float, float]:
+    """The colour at barycentric (u, v) on one of the surface's triangles."""
+    q = face // 2
+    s, t = (u, u + v) if face % 2 else (u + v, v)
+    s, t = min(max(s, 0), 0.9999) * (TEXELS - 1), min(max(t, 0), 0.9999) * (TEXELS - 1)
+    j, i = int(s), int(t)
+    s, t = s - j, t - i
+    a, b, c, d = (1 - s) * (1 - t), s * (1 - t), s * t, (1 - s) * t
+    return (
+        a * texels[q, i, j, 0]
+        + b * texels[q, i, j + 1, 0]
+        + c * texels[q, i + 1, j + 1, 0]
+        + d * texels[q, i + 1, j, 0],
+        a * texels[q, i, j, 1]
+        + b * texels[q, i, j + 1, 1]
+        + c * texels[q, i + 1, j + 1, 1]
+        + d * texels[q, i + 1, j, 1],
+        a * texels[q, i, j, 2]
+        + b * texels[q, i, j + 1, 2]
+        + c * texels[q, i + 1, j + 1, 2]
+        + d * texels[q, i + 1, j, 2],
+    )
+
+
+@kernel
+def paint(texels: np.ndarray, face: np.ndarray, barycentric: np.ndarray) -> np.ndarray:
+    """The texture over a raster of the surface, [H, W, 3]."""
+    image = np.zeros((face.shape[0], face.shape[1], 3), np.float32)
+    for y in range(face.shape[0]):
+        for x in range(face.shape[1]):
+            if face[y, x] >= 0:
+                color = sample_texture(texels, face[y, x], barycentric[y, x, 0], barycentric[y, x, 1])
+                image[y, x, 0], image[y, x, 1], image[y, x, 2] = color
+    return image

@@ -1,0 +1,160 @@
+"""Fusing the bank's depth into one signed-distance volume, in the rest pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from ..body.rig import Rig
+from ..body.skeleton import Pose
+from ..geometry.kernel import kernel
+from ..geometry.sampling import bind_nearest
+from ..geometry.surface_nets import surface_net
+from ..parallel import WORKERS, in_order
+from ..tracking.observation import Observation
+from ..tracking.pulls import OCCLUDER
+
+# Lengths are metres.
+VOXEL = 0.006
+CELL = 2 * VOXEL  # eight voxels, which move as one
+TRUNCATION = 0.02
+PRIOR_WEIGHT = 0.1  # of the rig's own surface, against 1 for one square-on view
+CARVING_SLACK = 0.002  # left outside the silhouettes
+SAME_PART = 0.09  # at rest, depth says nothing of voxels further than this from the part that it belongs to
+LABEL_SPACING = 0.012
+CORNERS = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * VOXEL
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame, and how the rig lies in it."""
+
+    seen: Observation
+    pose: Pose
+    offsets: np.ndarray  # [N, 3], of the rig's surface points
+
+
+def fuse_surface(rig: Rig, views: list[View], reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and quads of the surface that the views show within `reach` of the rig, and the rig's own elsewhere.
+
+    Voxels are carried forward into each view, so the rest pose need not be one that was filmed.
+    """
+    origin = rig.surface.min(axis=0) - reach - 3 * CELL
+    occupied = np.zeros(np.ceil((rig.surface.max(axis=0) + reach + 3 * CELL - origin) / CELL).astype(int), bool)
+    occupied[tuple(((rig.surface - origin) / CELL).round().astype(int).T)] = True
+    distance = ndimage.distance_transform_edt(~occupied) * CELL
+    cells = np.argwhere(distance < reach)
+    centres = (origin + cells * CELL).astype(np.float32)
+    ties = bind_nearest(centres, rig.surface)
+
+    sums = np.zeros((len(cells), 8, 5), np.float32)  # weighted distance, weight, and the three worst silhouette misses
+    sums[..., 2:] = -TRUNCATION
+    prepared = list(in_order(lambda view: _prepare(rig, view), views))
+
+    def integrate(part: slice) -> None:
+        for arguments in prepared:
+            _integrate(sums[part], centres[part], ties.indices[part], ties.weights[part], *arguments)
+
+    size = len(cells) // (4 * WORKERS) + 1
+    list(in_order(integrate, [slice(start, start + size) for start in range(0, len(cells), size)]))
+
+    planes = ties.blend(np.column_stack([rig.normals, -(rig.normals * rig.surface).sum(axis=1)]))
+    prior = planes[:, :3] @ CORNERS.T + ((planes[:, :3] * centres).sum(axis=1) + planes[:, 3])[:, None]
+    prior = np.copysign(np.maximum(np.abs(prior), distance[tuple(cells.T)][:, None] - 1.5 * rig.spacing), prior)
+    prior_weight = PRIOR_WEIGHT * max(len(views) / 8, 1)
+    fused = (sums[..., 0] + prior_weight * prior.clip(-TRUNCATION, TRUNCATION)) / (sums[..., 1] + prior_weight)
+    hull = sums[..., 2 + min(len(views) // 12, 2)]  # with many views, one or two bad mattes carve nothing
+    vertices, quads = surface_net(_solid(np.maximum(fused, hull - CARVING_SLACK), cells, occupied.shape))
+    return (origin - VOXEL / 2 + vertices * VOXEL).astype(np.float32), quads
+
+
+def _solid(values: np.ndarray, cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The voxels as one volume, in which whatever the outside does not reach is inside."""
+    volume = np.full((shape[0], 2, shape[1], 2, shape[2], 2), TRUNCATION, np.float32)
+    volume[cells[:, 0], :, cells[:, 1], :, cells[:, 2], :] = values.reshape(-1, 2, 2, 2)
+    volume = ndimage.gaussian_filter(volume.reshape(2 * np.array(shape)), 0.55, radius=1)
+    spaces = ndimage.label(volume > 0)[0]
+    volume[(spaces > 0) & (spaces != spaces[0, 0, 0])] = -VOXEL
+    return volume
+
+
+def _prepare(rig: Rig, view: View) -> tuple:
+    seen, posed = view.seen, rig.pose(view.pose, view.offsets)
+    camera_from_world = seen.camera.camera_from_world
+    motions = rig.surface_binding.blend((camera_from_world @ posed.world_from_rest)[:, :3].reshape(-1, 12))
+    motions[:, 3::4] += np.einsum("nij,nj->ni", motions.reshape(-1, 3, 4)[..., :3], view.offsets)
+
+    # For each pixel, the place at rest of the nearest rig point, and how far away that point is.
+    step = max(round(LABEL_SPACING / seen.pixel), 1)
+    depth = ndimage.grey_dilation(seen.depth[::step, ::step], 3)
+    depth = np.where(seen.depth[::step, ::step] > 0, seen.depth[::step, ::step], depth)
+    rows, columns = np.nonzero(depth)
+    points = seen.camera.unproject(columns * step, rows * step, depth[rows, columns])
+    gaps, nearest = cKDTree(posed.points[: len(rig.normals)]).query(points)
+    parts = np.zeros((*depth.shape, 4), np.float32)
+    parts[rows, columns] = np.column_stack([rig.surface[nearest], gaps])
+    images = seen.depth, seen.normals, seen.scene_depth, seen.outside, parts
+    return motions, seen.camera.K, camera_from_world[:3, :3].copy(), seen.frame_bounds, step, *images
+
+
+@kernel
+def _integrate(
+    sums: np.ndarray,
+    centres: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    motions: np.ndarray,
+    K: np.ndarray,
+    camera_from_world: np.ndarray,
+    bounds: np.ndarray,
+    step: int,
+    depth: np.ndarray,
+    normals: np.ndarray,
+    scene_depth: np.ndarray,
+    outside: np.ndarray,
+    parts: np.ndarray,
+) -> None:
+    height, width = depth.shape
+    m, turn = np.empty(12, np.float32), camera_from_world
+    for c in range(len(centres)):
+        m[:] = 0
+        for k in range(indices.shape[1]):
+            for e in range(12):
+                m[e] += weights[c, k] * motions[indices[c, k], e]
+        for corner in range(8):
+            px, py = centres[c, 0] + CORNERS[corner, 0], centres[c, 1] + CORNERS[corner, 1]
+            pz = centres[c, 2] + CORNERS[corner, 2]
+            z = m[8] * px + m[9] * py + m[10] * pz + m[11]
+            rx, ry = (m[0] * px + m[1] * py + m[2] * pz + m[3]) / z, (m[4] * px + m[5] * py + m[6] * pz + m[7]) / z
+            u, v = K[0, 0] * rx + K[0, 2], K[1, 1] * ry + K[1, 2]
+            if not (z > 0.1 and bounds[0] < u < bounds[2] and bounds[1] < v < bounds[3]):
+                continue
+            x, y = int(min(max(u + 0.5, 0), width - 1)), int(min(max(v + 0.5, 0), height - 1))
+            beyond, value, weight = outside[y, x] * z / K[0, 0], TRUNCATION, 0.0
+            if beyond > 0 and 0 < scene_depth[y, x] < z + (0.04 if beyond > 0.02 else -OCCLUDER):
+                continue
+            miss = min(beyond, TRUNCATION)
+            if miss > sums[c, corner, 4]:
+                for rank in range(2, 5):
+                    miss, sums[c, corner, rank] = min(miss, sums[c, corner, rank]), max(miss, sums[c, corner, rank])
+            if beyond > 0.5 * TRUNCATION:
+                weight = 0.3
+            elif depth[y, x] > 0:
+                gap = depth[y, x] - z
+                if gap > 3 * TRUNCATION:
+                    weight = 0.3
+                elif gap > -1.5 * TRUNCATION:
+                    cosine = 0.0
+                    for a in range(3):
+                        cosine -= normals[y, x, a] * (turn[0, a] * rx + turn[1, a] * ry + turn[2, a])
+                    i, j = (
+                        min((y + step // 2) // step, len(parts) - 1),
+                        min((x + step // 2) // step, parts.shape[1] - 1),
+                    )
+                    apart = (px - parts[i, j, 0]) ** 2 + (py - parts[i, j, 1]) ** 2 + (pz - parts[i, j, 2]) ** 2
+                    if gap > TRUNCATION or apart < (SAME_PART + parts[i, j, 3]) ** 2:
+                        value = min(max(gap * cosine, -TRUNCATION), TRUNCATION)
+                        weight = cosine**2 * min(1, 1.5 + gap / TRUNCATION)
+            sums[c, corner, 0] += weight * value
+            sums[c, corner, 1] += weight

@@ -1,0 +1,87 @@
+"""One picture: frame the performer, draw the layers, blend them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from ...models.blender import MULTIPLE, Blender
+from ..camera import Camera
+from ..fusion.performer import Performer
+from .layers import draw_layers
+from .live import Live
+
+WEIGHTS_FILE = Path(__file__).parents[2] / "models/blender.safetensors"
+PIXEL_RANGE = 0.0009, 0.0035  # metres at the performer; other views are drawn within this range and resized
+BORDER = 0.02  # metres around the performer
+LARGEST_SIDE = 4096  # pixels drawn, whatever a camera inside the performer asks for
+
+Blend = Callable[[torch.Tensor], torch.Tensor]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The part of a camera's image that the performer is in."""
+
+    box: tuple[slice, slice]  # rows and columns of the image
+    camera: Camera  # draws that part, padded at the right and the bottom for the network
+    size: tuple[int, int]  # width and height of the drawing without the padding
+    pixel: float  # metres
+
+
+@cache
+def load_blender(weights: Path = WEIGHTS_FILE) -> Blender:
+    blender = Blender()
+    blender.load_state_dict(load_file(weights))
+    return blender.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing | None:
+    """None when the camera does not see them."""
+    points = live.shape.vertices[performer.surface.samples]
+    projected = camera.project(np.vstack([points, live.filmed.points[::16]]) if live.filmed else points)
+    projected = projected[(projected[:, 2] > camera.near) & (projected[:, 2] < camera.far)]
+    if not len(projected):
+        return None
+    units = np.linalg.norm(camera.world_from_camera[:3, :2] / np.diag(camera.K)[:2], axis=0).prod() ** 0.5
+    pixel = float(units * (1 if camera.orthographic else np.median(projected[:, 2])))
+    border = (BORDER + performer.surface.rig.spacing) / units / (1 if camera.orthographic else projected[:, 2:]) + 2
+    corners = (projected[:, :2] - border).min(axis=0), (projected[:, :2] + border).max(axis=0)
+    left, top, right, bottom = np.clip(corners, 0, (camera.width, camera.height)).astype(int).ravel().tolist()
+    if left >= right or top >= bottom:
+        return None
+    width, height = right - left, bottom - top
+    scale = min(pixel / float(np.clip(pixel, *PIXEL_RANGE)), LARGEST_SIDE / max(width, height))
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    stretch = np.array(size) / (width, height)
+    window = camera.window(left, top, width, height)
+    lens = np.vstack([window.K[:2] * stretch[:, None], window.K[2]])
+    lens[:2, 2] += (stretch - 1) / 2
+    padded = replace(window, K=lens, width=size[0] + -size[0] % MULTIPLE, height=size[1] + -size[1] % MULTIPLE)
+    return Framing((slice(top, bottom), slice(left, right)), padded, size, pixel / scale)
+
+
+def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) -> np.ndarray:
+    """[H, W, 4] uint8: sRGB with straight alpha."""
+    image = np.zeros((camera.height, camera.width, 4), np.uint8)
+    if framing := frame_performer(performer, live, camera):
+        layers = torch.from_numpy(draw_layers(performer, live, framing.camera, framing.pixel))
+        with torch.inference_mode():
+            drawn = blend(layers[None].permute(0, 3, 1, 2))[0].permute(1, 2, 0).clamp(0, 1)
+        target = image[framing.box]
+        target[:] = _resized(drawn[: framing.size[1], : framing.size[0]].contiguous().numpy(), target.shape[1::-1])
+    return image
+
+
+def _resized(drawn: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    if size[0] < drawn.shape[1]:
+        drawn[..., :3] *= drawn[..., 3:]
+        drawn = cv2.resize(drawn, size, interpolation=cv2.INTER_AREA)
+        drawn[..., :3] /= drawn[..., 3:] + 1e-6
+    pixels = cv2.resize(cv2.convertScaleAbs(drawn, alpha=255), size, interpolation=cv2.INTER_CUBIC)
+    return cv2.copyTo(pixels, pixels[..., 3].copy())

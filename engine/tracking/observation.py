@@ -1,0 +1,147 @@
+"""One frame, cut down to the performer and prepared for fitting, fusing and rendering."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..camera import Camera
+from ..detection.detect import Detection
+from ..detection.keypoints import Keypoints
+from ..geometry.kernel import kernel
+from ..geometry.mesh import unit
+from ..recordings.recording import Frame
+
+# All in metres, at the performer's distance.
+MARGIN = 0.06  # kept around the matte
+FINEST_PIXEL = 0.0012  # finer frames are reduced, since the surface is not that exact
+DEPTH_BLUR = 0.004  # against the sensor's noise
+NORMAL_SPAN = 0.008  # each way from a pixel
+DEPTH_EDGE = 0.04  # a step between neighbouring pixels that separates two surfaces
+DEPTH_SLACK = 0.45  # beyond the nearest and farthest keypoints, depth in the matte is the room's
+STEEPEST = 0.2  # cosine to the ray below which depth is taken for flying pixels
+
+
+@dataclass(frozen=True)
+class Observation:
+    camera: Camera  # of the images below
+    frame_bounds: np.ndarray  # [4], the whole frame's left, top, right and bottom in these images' pixels
+    pixel: float  # metres
+    color: np.ndarray  # [h, w, 3] uint8
+    matte: np.ndarray  # [h, w] bool
+    outside: np.ndarray  # [h, w], pixels from the matte's edge, negative inside it
+    scene_depth: np.ndarray  # [h, w], as sensed: the room's too
+    depth: np.ndarray  # [h, w], the performer's, denoised; 0 where there is none to trust
+    normals: np.ndarray  # [h, w, 3], in the world; 0 with the depth
+    keypoints: Keypoints
+
+    @cached_property
+    def _samples(self) -> dict[float, tuple[np.ndarray, np.ndarray]]:
+        return {}
+
+    def samples(self, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+        """Points with normals [M, 6] in the world, and outline pixels with outward directions [C, 4]."""
+        if spacing not in self._samples:
+            step = max(round(spacing / self.pixel), 1)
+            rows, columns = (step * index for index in np.nonzero(self.depth[::step, ::step]))
+            points = self.camera.unproject(columns, rows, self.depth[rows, columns])
+            self._samples[spacing] = np.hstack([points, self.normals[rows, columns]]), self._outline(step)
+        return self._samples[spacing]
+
+    def _outline(self, step: int) -> np.ndarray:
+        contours = cv2.findContours(self.matte.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+        pixels = np.concatenate([contour[::step, 0] for contour in contours])
+        reach = round(0.012 / self.pixel) + 1
+        x, y = pixels[((pixels >= reach) & (pixels < np.array(self.matte.shape[::-1]) - reach)).all(axis=1)].T
+        slope = [
+            self.outside[y, x + reach] - self.outside[y, x - reach],
+            self.outside[y + reach, x] - self.outside[y - reach, x],
+        ]
+        return np.column_stack([x, y, unit(np.column_stack(slope))]).astype(np.float32)
+
+
+def observe(frame: Frame, detection: Detection) -> Observation:
+    distances = frame.camera.project(detection.keypoints.points)[:, 2]
+    pixel = float(np.median(distances) / frame.camera.K[0, 0])
+    corner, size = detection.matte.corner, np.array(detection.matte.mask.shape[::-1])
+    left, top = np.maximum(corner - round(MARGIN / pixel), 0).tolist()
+    right, bottom = np.minimum(corner + size + round(MARGIN / pixel), frame.depth.shape[::-1]).tolist()
+    color, scene_depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
+    matte = np.zeros(scene_depth.shape, np.uint8)
+    matte[corner[1] - top :, corner[0] - left :][: size[1], : size[0]] = detection.matte.mask
+
+    scale = 1 / max(int(FINEST_PIXEL / pixel + 0.5), 1)
+    camera, pixel = frame.camera.window(left, top, right - left, bottom - top, scale), pixel / scale
+    color = cv2.resize(color, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    scene_depth, matte = (
+        cv2.resize(image, color.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) for image in (scene_depth, matte)
+    )
+    bounds = (np.array([0, 0, frame.camera.width, frame.camera.height]) - [left, top, left, top]) * scale - 0.5
+
+    ours = (matte > 0) & (scene_depth > distances.min() - DEPTH_SLACK) & (scene_depth < distances.max() + DEPTH_SLACK)
+    depth = _denoise(scene_depth * ours, max(round(DEPTH_BLUR / pixel), 1))
+    depth, normals = _normals(depth, camera.K, camera.world_from_camera, max(round(NORMAL_SPAN / pixel), 1))
+    outside = cv2.distanceTransform(1 - matte, cv2.DIST_L2, 5) - cv2.distanceTransform(matte, cv2.DIST_L2, 5)
+    outside = (outside - 0.5 * np.sign(outside)).clip(-1e3, 1e3)
+    return Observation(
+        camera, bounds, pixel, color, matte > 0, outside, scene_depth, depth, normals, detection.keypoints
+    )
+
+
+@kernel
+def _denoise(depth: np.ndarray, radius: int) -> np.ndarray:
+    """Average pairs of opposite neighbours on the same surface, which leaves slopes where they are."""
+    height, width = depth.shape
+    smoothed = np.zeros_like(depth)
+    stride = (radius + 1) // 2
+    for y in range(height):
+        for x in range(width):
+            centre = depth[y, x]
+            if centre > 0:
+                total, count = centre, 1
+                for dy in range(0, min(radius, y, height - 1 - y) + 1, stride):
+                    for dx in range(-(radius // stride) * stride if dy else stride, radius + 1, stride):
+                        if abs(dx) <= min(x, width - 1 - x):
+                            pair = depth[y + dy, x + dx] + depth[y - dy, x - dx]
+                            if abs(pair - 2 * centre) < 0.6 * DEPTH_EDGE:
+                                total, count = total + pair, count + 2
+                smoothed[y, x] = total / count
+    return smoothed
+
+
+@kernel
+def _slope(before: float, centre: float, after: float) -> float:
+    """Depth's change per span, from whichever neighbours are on the centre's surface; infinite if neither is."""
+    has_before, has_after = abs(before - centre) < DEPTH_EDGE, abs(after - centre) < DEPTH_EDGE
+    if has_before and has_after:
+        return (after - before) / 2
+    return centre - before if has_before else after - centre if has_after else 1e3
+
+
+@kernel
+def _normals(
+    depth: np.ndarray, K: np.ndarray, world_from_camera: np.ndarray, span: int
+) -> tuple[np.ndarray, np.ndarray]:
+    height, width = depth.shape
+    kept, normals = np.zeros_like(depth), np.zeros((height, width, 3), np.float32)
+    for y in range(height):
+        for x in range(width):
+            z = depth[y, x]
+            if z > 0:
+                across = _slope(
+                    depth[y, x - span] if x >= span else 0, z, depth[y, x + span] if x + span < width else 0
+                )
+                down = _slope(depth[y - span, x] if y >= span else 0, z, depth[y + span, x] if y + span < height else 0)
+                rx, ry = (x - K[0, 2]) / K[0, 0], (y - K[1, 2]) / K[1, 1]
+                nx, ny = across * K[0, 0] / span, down * K[1, 1] / span
+                nz = -z - nx * rx - ny * ry
+                length = np.sqrt(nx * nx + ny * ny + nz * nz)
+                if z / length > STEEPEST:
+                    kept[y, x] = z
+                    for r in range(3):
+                        turned = (
+                            world_from_camera[r, 0] * nx + world_from_camera[r, 1] * ny + world_from_camera[r, 2] * nz
+                        )
+                        normals[y, x, r] = turned / length
+    return kept, normals

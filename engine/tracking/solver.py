@@ -1,0 +1,127 @@
+"""Gauss-Newton on the skeleton's pose."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..body.rig import Posed, Rig
+from ..body.skeleton import ANGLES, LEAST, MOST, PARAMETERS, PARENTS, SPREAD, Pose
+from ..geometry.kernel import kernel
+from .pulls import Pulls
+
+LIMIT_SLACK = np.radians(2)  # past a joint's limit, this much costs one standard deviation
+DAMPING = (
+    1 / np.array([0.1] * 3 + [0.2] * 3 + [0.25] * ANGLES) ** 2
+)  # steps much beyond these metres and radians are held back
+
+Evidence = Callable[[Posed, float], Pulls]
+"""The pulls on a posed rig, at a tolerance in metres."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Angles that the pose is likely to be near, such as the last frame's.
+
+    The hold is heavy-tailed, joint by joint: a joint with no evidence stays, and one that has moved is let go.
+    """
+
+    angles: np.ndarray  # [ANGLES]
+    spread: np.ndarray  # [ANGLES], radians
+
+    def weights(self, angles: np.ndarray) -> np.ndarray:
+        away = (((angles - self.angles) / self.spread) ** 2).reshape(-1, 3).sum(axis=1)
+        return 1 / (self.spread**2 * np.repeat(1 + away / 6, 3))
+
+
+@dataclass(frozen=True)
+class Equations:
+    """One frame's normal equations for a step from its pose."""
+
+    matrix: np.ndarray  # [PARAMETERS, PARAMETERS]
+    vector: np.ndarray  # [PARAMETERS]
+
+
+def pose_system(pose: Pose, jacobian: np.ndarray, pulls: Pulls) -> tuple[np.ndarray, np.ndarray]:
+    """Normal equations for the pulls and the joints' usual range. Columns after the pose's are the caller's."""
+    matrix, vector = (jacobian.T @ jacobian).astype(float), (pulls.distances @ jacobian).astype(float)
+    excess = pose.angles - pose.angles.clip(LEAST, MOST)
+    angles = np.arange(6, PARAMETERS)
+    matrix[angles, angles] += 1 / SPREAD**2 + (excess != 0) / LIMIT_SLACK**2
+    vector[angles] -= pose.angles / SPREAD**2 + excess / LIMIT_SLACK**2
+    return matrix, vector
+
+
+def pose_equations(
+    rig: Rig, pose: Pose, evidence: Evidence, tolerance: float, expected: Expectation | None
+) -> Equations:
+    posed = rig.pose(pose)
+    pulls = evidence(posed, tolerance)
+    matrix, vector = pose_system(pose, pose_jacobian(rig, posed, pulls), pulls)
+    hold = DAMPING.copy()
+    if expected:
+        weights = expected.weights(pose.angles)
+        hold[6:] += weights
+        vector[6:] += weights * (expected.angles - pose.angles)
+    return Equations(matrix + np.diag(hold), vector)
+
+
+def fit_pose(
+    rig: Rig, pose: Pose, evidence: Evidence, tolerances: Sequence[float], expected: Expectation | None = None
+) -> Pose:
+    """One step at each of the tolerances."""
+    for tolerance in tolerances:
+        equations = pose_equations(rig, pose, evidence, tolerance, expected)
+        pose = pose.moved(np.linalg.solve(equations.matrix, equations.vector))
+    return pose
+
+
+def strain(pose: Pose) -> float:
+    """How unusual the pose is, in the units of a misfit."""
+    excess = pose.angles - pose.angles.clip(LEAST, MOST)
+    return float(0.1 * (((pose.angles / SPREAD) ** 2).sum() + ((excess / LIMIT_SLACK) ** 2).sum()))
+
+
+def pose_jacobian(rig: Rig, posed: Posed, pulls: Pulls) -> np.ndarray:
+    """[R, PARAMETERS]: how far each pull's point moves along its direction, per unit of step."""
+    binding = rig.binding
+    return _jacobian(
+        pulls.points,
+        pulls.directions,
+        posed.points,
+        binding.indices,
+        binding.weights,
+        posed.joints,
+        posed.axes,
+        PARENTS,
+    )
+
+
+@kernel
+def _jacobian(
+    pulled: np.ndarray,
+    directions: np.ndarray,
+    points: np.ndarray,
+    bones: np.ndarray,
+    weights: np.ndarray,
+    joints: np.ndarray,
+    axes: np.ndarray,
+    parents: np.ndarray,
+) -> np.ndarray:
+    jacobian = np.zeros((len(pulled), 3 + 3 * len(joints)), np.float32)
+    shares = np.zeros(len(joints))
+    for r in range(len(pulled)):
+        i, dx, dy, dz = pulled[r], directions[r, 0], directions[r, 1], directions[r, 2]
+        jacobian[r, 0], jacobian[r, 1], jacobian[r, 2] = dx, dy, dz
+        for k in range(bones.shape[1]):
+            shares[bones[i, k]] += weights[i, k]
+        for j in range(len(joints) - 1, -1, -1):
+            share, shares[j] = shares[j], 0
+            if share > 0:
+                if j:
+                    shares[parents[j]] += share
+                x, y, z = points[i, 0] - joints[j, 0], points[i, 1] - joints[j, 1], points[i, 2] - joints[j, 2]
+                tx, ty, tz = y * dz - z * dy, z * dx - x * dz, x * dy - y * dx
+                for a in range(3):
+                    jacobian[r, 3 + 3 * j + a] = share * (tx * axes[j, a, 0] + ty * axes[j, a, 1] + tz * axes[j, a, 2])
+    return jacobian

@@ -1,0 +1,41 @@
+"""Solving a stretch of frames together, so that a hidden limb follows from the frames before and after."""
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from ..body.skeleton import PARAMETERS, SPREAD, Pose
+from .solver import Equations
+
+# Usual sizes, for the hips' shift (metres), their turn and the joints' angles (radians). Larger changes are let go.
+SPEED = np.concatenate([[1.5] * 3, [3.0] * 3, 5 * SPREAD])  # per second
+ACCELERATION = np.concatenate([[6.0] * 3, [25.0] * 3, 50 * SPREAD])  # per second squared
+
+
+def step_together(poses: list[Pose], equations: list[Equations], times: np.ndarray) -> list[Pose]:
+    """One Gauss-Newton step on all the poses, with their own equations and a cost on speed and acceleration."""
+    count = len(poses)
+    bands = np.zeros((2 * PARAMETERS + 1, count, PARAMETERS))  # the lower form that solveh_banded takes
+    vector = np.array([each.vector for each in equations])
+    matrices = np.array([each.matrix for each in equations])
+    for offset in range(PARAMETERS):
+        bands[offset, :, : PARAMETERS - offset] = np.diagonal(matrices, -offset, 1, 2)
+
+    if count > 1:
+        gaps = np.diff(times)
+        speeds = np.array([a.step_to(b) for a, b in zip(poses, poses[1:], strict=False)]) / gaps[:, None]
+        first = np.diff(np.eye(count), axis=0) / gaps[:, None]
+        spans = (gaps[1:] + gaps[:-1])[:, None] / 2
+        terms = [
+            (first, speeds, SPEED),
+            (np.diff(first, axis=0) / spans, np.diff(speeds, axis=0) / spans, ACCELERATION),
+        ]
+        for derivative, values, usual in terms:
+            excess = ((values / usual) ** 2).reshape(len(values), PARAMETERS // 3, 3).sum(axis=2)
+            weights = 1 / (usual**2 * np.repeat(np.sqrt(1 + excess / 3), 3, axis=1))
+            vector -= derivative.T @ (weights * values)
+            for lag in range(min(3, count)):
+                bands[lag * PARAMETERS, : count - lag] += (
+                    derivative[:, lag:] * derivative[:, : count - lag]
+                ).T @ weights
+    steps = solveh_banded(bands.reshape(len(bands), -1)[: vector.size], vector.ravel(), lower=True)
+    return [pose.moved(step) for pose, step in zip(poses, steps.reshape(count, -1), strict=True)]

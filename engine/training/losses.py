@@ -1,0 +1,66 @@
+"""What the blender is asked to get right."""
+
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn import functional
+
+VGG_REPOSITORY = "timm/vgg16.tv_in1k"  # on Hugging Face
+VGG_LAYERS = {0: False, 2: True, 5: False, 7: True}  # convolutions up to conv2_2, and whether each ends a block
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+PERCEPTUAL_CROPS = 2  # of each batch: VGG costs more than the blender does
+WEIGHTS = {"squared": 12.0, "l1": 1.0, "silhouette": 0.15, "temporal": 0.3, "contrast": 2.0, "perceptual": 0.015}
+
+
+class Perceptual(nn.Module):
+    """The distance between two images' VGG16 features."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        with safe_open(weights, "pt") as file:
+            for name in (f"{layer}.{kind}" for layer in VGG_LAYERS for kind in ("weight", "bias")):
+                self.register_buffer(name.replace(".", "_"), file.get_tensor(f"features.{name}").float())
+
+    def features(self, image: Tensor) -> list[Tensor]:
+        mean, spread = (image.new_tensor(values)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_SPREAD))
+        image, features = ((image - mean) / spread).contiguous(memory_format=torch.channels_last), []
+        for layer, last in VGG_LAYERS.items():
+            weight, bias = self.get_buffer(f"{layer}_weight"), self.get_buffer(f"{layer}_bias")
+            image = functional.relu(functional.conv2d(image, weight, bias, padding=1))
+            if last:
+                features.append(image)
+                image = functional.max_pool2d(image, 2)
+        return features
+
+    def forward(self, drawn: Tensor, true: Tensor) -> Tensor:
+        pairs = zip(self.features(drawn), self.features(true), strict=True)
+        return torch.stack([(a - b).abs().mean().float() for a, b in pairs]).sum()
+
+
+def over(image: Tensor, backdrop: Tensor | float) -> Tensor:
+    """Straight RGBA [B, 4, H, W] on a backdrop."""
+    return backdrop + (image[:, :3] - backdrop) * image[:, 3:]
+
+
+def _contrast(image: Tensor) -> Tensor:
+    """How much fine detail each 16-pixel patch has, wherever in the patch it lies."""
+    grey = image.mean(dim=1, keepdim=True)
+    return functional.avg_pool2d((grey - functional.avg_pool2d(grey, 5, 1, 2, count_include_pad=False)).abs(), 16)
+
+
+def losses(drawn: Tensor, true: Tensor, backdrop: Tensor, perceptual: Perceptual) -> dict[str, Tensor]:
+    """Unweighted terms, for RGBA [2 x pairs, 4, H, W] in which the two frames of a pair are adjacent."""
+    ours, theirs = over(drawn, backdrop), over(true, backdrop)
+    error, solid = ours - theirs, (true[:, 3:] * drawn[:, 3:].detach() > 0.95).float()
+    interior = functional.avg_pool2d(solid, 16) > 0.9
+    return {
+        "squared": error.square().mean(),
+        "l1": error.abs().mean(),
+        "silhouette": (drawn[:, 3] - true[:, 3]).abs().mean(),
+        "temporal": (error[0::2] - error[1::2]).abs().mean(),
+        # Where the pattern's place is uncertain, the terms above would rather blur it.
+        "contrast": ((_contrast(ours) - _contrast(theirs)).abs() * interior).mean(),
+        "perceptual": perceptual(ours[: 2 * PERCEPTUAL_CROPS : 2], theirs[: 2 * PERCEPTUAL_CROPS : 2]),
+    }

@@ -1,0 +1,92 @@
+"""The neural blender: a small U-Net that turns a view's layers into colour and alpha."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# The layers' channels. Colours are sRGB from 0 to 1, and everything else is within -1 and 1.
+BANK, LIVE, CLOUD = slice(0, 3), slice(3, 6), slice(6, 9)  # the texture; the frame through the surface; its points
+(
+    EDGE,  # distance inside the surface's outline
+    FACING,  # of the surface to the camera
+    COVERAGE,  # how well the bank saw this point
+    SENSOR_FACING,  # of the surface to the sensor
+    LIVE_TRUST,
+    OFF_MATTE,  # how far outside the frame's matte the sensor would see this point
+    DEPTH_GAP,  # by how much the sensor measured this point to be further away
+    CLOUD_COVER,
+    CLOUD_AHEAD,  # of the surface
+    CLOUD_FACING,  # of the points' normals to the camera
+    CLOUD_CLEAR,  # of the matte's edge
+    CLOUD_STRAY,  # how far the point is from the surface, as the sensor sees it
+    RELIEF,  # the surface's depth against its neighbours', which marks inner outlines
+    CONFIDENCE,  # the paper's: the cosine between the sensor's view and the camera's
+    SCALE,  # the pixel's size
+) = range(9, 24)
+CHANNELS = 24
+MULTIPLE = 16  # of which the layers' height and width must be
+
+
+def rule_weights(layers: Tensor) -> tuple[Tensor, Tensor]:
+    """The fixed rule that the network corrects: weights [B, 3, H, W] of bank, live and cloud, and alpha."""
+    edge, cover = layers[:, EDGE, None], layers[:, CLOUD_COVER, None]
+    live = layers[:, LIVE_TRUST, None] * (2 * layers[:, SENSOR_FACING, None] - 0.3).clamp(0, 1)
+    stray = (3 * layers[:, CLOUD_STRAY, None] - 2).clamp(0, 1) * layers[:, CLOUD_CLEAR, None].clamp(0, 1)
+    cloud = cover * stray * (layers[:, CLOUD_AHEAD, None] > 0)
+    alpha = torch.maximum((0.5 + 4 * edge).clamp(0, 1), cloud)
+    return torch.cat([(1 - cloud) * (1 - live), (1 - cloud) * live, cloud], dim=1), alpha
+
+
+def mix(layers: Tensor, weights: Tensor) -> Tensor:
+    return weights[:, :1] * layers[:, BANK] + weights[:, 1:2] * layers[:, LIVE] + weights[:, 2:] * layers[:, CLOUD]
+
+
+def blend_by_rule(layers: Tensor) -> Tensor:
+    """Layers [B, CHANNELS, H, W] to straight RGBA [B, 4, H, W], with no network."""
+    weights, alpha = rule_weights(layers)
+    return torch.cat([mix(layers, weights), alpha], dim=1)
+
+
+def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    first, second = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2), nn.Conv2d(outputs, outputs, 3, padding=1)
+    return nn.Sequential(first, nn.ReLU(inplace=True), second, nn.ReLU(inplace=True))
+
+
+class UNet(nn.Module):
+    """Works at half the image's size and below; each output pixel still gets values of its own."""
+
+    def __init__(self, inputs: int, outputs: int, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(_block(a, b, 2, 2) for a, b in zip((inputs, *widths), widths, strict=False))
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(widths, widths[1:], strict=False))
+        self.up = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for width in widths[:-1])
+        self.head = nn.ConvTranspose2d(widths[0], outputs, 2, 2)
+
+    def forward(self, image: Tensor) -> Tensor:
+        skips = []
+        for block in self.down:
+            image = block(image)
+            skips.append(image)
+        for level in reversed(range(len(self.up))):
+            below = functional.interpolate(self.narrow[level](image), scale_factor=2)
+            image = functional.relu(self.up[level](skips[level] + below), inplace=True)
+        return self.head(image)
+
+
+class Blender(nn.Module):
+    """Predicts changes to the rule's weights and alpha, a sharpening, and a residual colour."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet(CHANNELS, 8, (32, 48, 64, 64))
+
+    def forward(self, layers: Tensor) -> Tensor:
+        """Layers [B, CHANNELS, H, W] to straight RGBA [B, 4, H, W]."""
+        changes = self.unet(layers).float()
+        weights, alpha = rule_weights(layers)
+        weights = (weights + 0.05) * changes[:, :3].clamp(-10, 10).exp()
+        color = mix(layers, weights / weights.sum(dim=1, keepdim=True))
+        detail = color - functional.avg_pool2d(color, 5, 1, 2, count_include_pad=False)
+        color = color + changes[:, 3:4] * detail + 0.1 * changes[:, 4:7]
+        alpha = 1.04 * torch.sigmoid(8 * alpha - 4 + 4 * changes[:, 7:]) - 0.02
+        return torch.cat([color, alpha], dim=1)
