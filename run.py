@@ -1,0 +1,52 @@
+"""Set up .venv beside this file, then run something in it. Further arguments go to that program.
+
+python3.11 run.py demo     the demo (vcap demo)
+python3.11 run.py test     the tests (pytest)
+python3.11 run.py setup    nothing more
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+REQUIREMENTS = ["torch==2.13.0", "--editable", ".[blender,dev]"]
+
+
+def set_up() -> None:
+    """Does nothing when an earlier run finished with the same requirements."""
+    stamp = ENVIRONMENT / "vcap-installed"
+    wanted = hashlib.sha256(repr(REQUIREMENTS).encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    if sys.version_info[:2] != (3, 11):
+        sys.exit("Blender's Python module needs Python 3.11. Run this script with python3.11.")
+    print(f"Installing into {ENVIRONMENT}", flush=True)
+    try:
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+        subprocess.run([PYTHON, "-m", "pip", "install", *REQUIREMENTS], cwd=ROOT, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"Set-up failed: {error}\nCheck the network and the free space, then run this command again.")
+    stamp.write_text(wanted)
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or arguments[0] not in ("demo", "test", "setup"):
+        print(__doc__)
+        return 0 if arguments in (["-h"], ["--help"]) else 2
+    set_up()
+    if arguments[0] == "demo":
+        return subprocess.call([PYTHON, "-m", "vcap", *arguments])
+    if arguments[0] == "test":
+        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    print(f"The engine's Python is {PYTHON}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
