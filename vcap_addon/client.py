@@ -1,0 +1,107 @@
+"""The add-on's end of the worker."""
+
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from ..engine import messages
+from ..engine.errors import VCapError
+from ..engine.launch import launch_arguments, launch_environment
+from .jobs import Status
+from .preferences import WHERE_TO_SET, engine_python
+
+Reply = TypeVar("Reply")
+
+POLL = 0.01  # seconds that waiting for a reply may hold up the window
+EXIT_WAIT = 3.0  # seconds; longer than the worker gives itself
+
+
+class Worker:
+    """A running engine. `folder` holds the messages' arrays and the engine's log."""
+
+    def __init__(self, python: str, folder: Path) -> None:
+        self._python, self._folder, self._log = python, folder, folder / "log"
+        try:
+            with self._log.open("wb") as log:  # a file, unlike a pipe, never fills and stalls the engine
+                self._process = subprocess.Popen(
+                    [python, *launch_arguments("engine.worker", folder)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    env=launch_environment(),
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+        except OSError as error:
+            raise VCapError(f"Cannot run {python}: {error.strerror}. Check {WHERE_TO_SET}.") from error
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def ask(self, request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
+        """Yields often while the engine works, and returns its reply."""
+        with suppress(OSError):  # a dead worker is reported below, where its output ends
+            self._requests.write(messages.encode(request, self._folder))
+            self._requests.flush()
+        status = Status("Starting the engine")
+        while True:
+            yield status
+            with suppress(queue.Empty):
+                reply = self._decode(self._lines.get(timeout=POLL))
+                if isinstance(reply, messages.Failure):
+                    raise VCapError(reply.message)
+                if isinstance(reply, kind):
+                    return reply
+                assert isinstance(reply, messages.Step)
+                status = Status(reply.stage, reply.done, reply.total)
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            self._requests.close()
+        try:
+            self._process.wait(EXIT_WAIT)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _listen(self) -> None:
+        with self._replies:
+            for line in self._replies:
+                if line.startswith(b'{"type"'):  # a wrapper script may print before the worker takes over stdout
+                    self._lines.put(line)
+        self._lines.put(b"")
+
+    def _decode(self, line: bytes) -> object:
+        if line:
+            return messages.decode(line, self._folder)
+        self.stop()
+        log = self._log.read_text(encoding="utf-8", errors="replace").strip()
+        last = log.rpartition("\n")[2]
+        if last.startswith(("ModuleNotFoundError", "ImportError")):
+            raise VCapError(
+                f"{self._python} lacks the engine's dependencies ({last}). Install them, or change {WHERE_TO_SET}."
+            )
+        print(log, file=sys.stderr)
+        raise VCapError(
+            f"The engine stopped with exit code {self._process.returncode}{f' ({last})' if last else ''}. "
+            f"It may have run out of memory, or {self._python} may not be Python 3.11 to 3.13. "
+            "Its log is in the system console; trying again starts a new engine."
+        )
+
+
+@contextmanager
+def running_worker() -> Iterator[Worker]:
+    """An engine for one job, so that none holds memory or the GPU between jobs."""
+    python = engine_python()
+    with tempfile.TemporaryDirectory(prefix="vcap-", ignore_cleanup_errors=True) as folder:
+        worker = Worker(python, Path(folder))
+        try:
+            yield worker
+        finally:
+            worker.stop()
