@@ -1,0 +1,81 @@
+"""The demo: the sample performer as an orbit video and, where there is a Blender, as a scene."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from .capture import Capture, prepare
+from .errors import VCapError
+from .files import atomic
+from .launch import ROOT, launch_arguments, launch_environment
+from .orbit import orbit_cameras
+from .progress import Progress, silent, steps
+
+SIZE = 720, 720
+BACKDROP = 110  # an sRGB grey that neither dark hair nor pale clothes vanish into
+QUALITY = "18"  # x264's constant rate factor; at this, its own blur does not show
+
+
+def run_demo(out: Path, progress: Progress = silent) -> list[Path]:
+    """Returns the files made in `out`: orbit.mp4, and shot.blend if Blender is present."""
+    out, blender, sample = out.absolute(), _blender_command(), ROOT / "samples"
+    if blender:  # the scene keeps its recordings beside it, so that the folder can move
+        sample = _copy(sample, out / "sample")
+    take, bank = sample / "take", sample / "bank"
+    video, scene = out / "orbit.mp4", out / "shot.blend"
+    _write_orbit(prepare(take, bank, progress=progress), video, progress)
+    if not blender:
+        return [video]
+
+    progress("Making the Blender scene", 0, 1)
+    finished = subprocess.run(
+        [*blender, *launch_arguments("vcap_addon.demo_scene", scene, take, bank)],
+        env=launch_environment() | {"VCAP_PYTHON": sys.executable},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if finished.returncode:
+        cause = finished.stderr.strip().rpartition("\n")[2] or f"exit code {finished.returncode}"
+        raise VCapError(
+            f"The video is at {video}, but Blender could not make the scene: {cause}. "
+            "It takes Blender 4.2 or later and, on Linux, the system libraries that docs/install.md lists."
+        )
+    progress("Making the Blender scene", 1, 1)
+    return [video, scene]
+
+
+def _blender_command() -> list[str]:
+    """What runs a script in Blender, or nothing if there is none."""
+    if importlib.util.find_spec("bpy"):
+        return [sys.executable]
+    if program := shutil.which("blender"):
+        return [program, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
+    return []
+
+
+def _copy(source: Path, copy: Path) -> Path:
+    """An earlier run's copy is kept, and with it what the cache holds for it."""
+    if not copy.exists():
+        with atomic(copy) as scratch:
+            shutil.copytree(source, scratch, ignore=shutil.ignore_patterns("truth", "cameras.json"))
+    return copy
+
+
+def _write_orbit(capture: Capture, path: Path, progress: Progress) -> None:
+    with atomic(path) as scratch, av.open(str(scratch), "w") as container:
+        rate = Fraction(capture.take.fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"crf": QUALITY})
+        stream.width, stream.height, stream.pix_fmt = *SIZE, "yuv420p"
+        for frame, camera in steps(orbit_cameras(capture, SIZE), "Rendering the orbit", progress):
+            image = capture.render(frame, camera).astype(np.float32)
+            flat = BACKDROP + (image[..., :3] - BACKDROP) * image[..., 3:] / 255
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(flat.round().astype(np.uint8), "rgb24")))
+        container.mux(stream.encode())
