@@ -25,7 +25,6 @@ vcap.register()
 bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
 status = vcap.vcap_addon.command.execute(sys.argv[2:])
 assert not {"torch", "numba", "cv2"} & set(sys.modules)
-vcap.unregister()
 sys.exit(status)
 """
 
