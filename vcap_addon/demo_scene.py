@@ -64,5 +64,4 @@ def _add_swinging_camera(scene: bpy.types.Scene) -> bpy.types.Object:
 
 def _look_through_camera() -> None:
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
-        view = area.spaces.active
-        view.shading.color_type, view.region_3d.view_perspective = "VERTEX", "CAMERA"
+        area.spaces.active.region_3d.view_perspective = "CAMERA"

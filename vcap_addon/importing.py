@@ -11,6 +11,7 @@ from .jobs import Job, Outcome, Status
 from .performer import active_performer, add_performer, attach_bank, placement_of, replace_surface
 from .sensor import add_sensor
 from .sources import resolve, source_of, to_store
+from .surface import show_colors
 
 
 def import_take(filepath: str) -> Job:
@@ -24,6 +25,8 @@ def import_take(filepath: str) -> Job:
     )
     sensor = add_sensor(performer, surveyed, scene)
     scene.camera = scene.camera or sensor
+    for window in bpy.context.window_manager.windows:
+        show_colors(window.screen)
     bpy.context.view_layer.update()
     return Outcome(f"Imported '{performer.name}': {len(surveyed.times)} frames, {surveyed.times[-1]:.1f} s")
 

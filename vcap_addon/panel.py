@@ -20,7 +20,7 @@ class Sidebar(bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         if jobs.running:
             self.layout.progress(factor=jobs.running.meter.fraction, text=jobs.running.meter.text)
-            self.layout.label(text="Cancel", icon="EVENT_ESC")
+            self.layout.label(text="Press Esc to cancel")
         layout = self.layout.column()
         layout.enabled = not jobs.running
         imports = layout.column(align=True)

@@ -91,7 +91,9 @@ def _renderable(layer: bpy.types.LayerCollection) -> Iterator[bpy.types.Object]:
 
 
 def _instances_performer(item: bpy.types.Object) -> bool:
-    inside = item.instance_collection.all_objects if item.instance_collection else ()
+    inside = (
+        item.instance_collection.all_objects if item.instance_type == "COLLECTION" and item.instance_collection else ()
+    )
     return any(member.vcap.role == "PERFORMER" or _instances_performer(member) for member in inside)
 
 

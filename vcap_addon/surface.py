@@ -35,3 +35,10 @@ def new_material(name: str) -> bpy.types.Material:
     links.new(colors.outputs[0], emission.inputs[0])
     links.new(emission.outputs[0], output.inputs[0])
     return material
+
+
+def show_colors(screen: bpy.types.Screen) -> None:
+    """Solid shading draws a mesh's own colours only when told to. A choice other than Blender's default is kept."""
+    for area in screen.areas:
+        if area.type == "VIEW_3D" and area.spaces.active.shading.color_type == "MATERIAL":
+            area.spaces.active.shading.color_type = "VERTEX"
