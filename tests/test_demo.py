@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from vcap.engine.demo import BACKDROP, run_demo
-from vcap.engine.launch import ROOT
+from vcap.engine.launch import ROOT, launch_arguments
 
 BLENDER = os.environ.get("VCAP_BLENDER") or shutil.which("blender")
 needs_bpy = pytest.mark.skipif(not importlib.util.find_spec("bpy"), reason="needs bpy")
@@ -114,7 +114,7 @@ def test_the_background_command_exits_non_zero_on_any_failure(blender, demo, tmp
 
 
 @needs_blender
-def test_the_python_preference_is_never_relative_to_a_blend(blender, samples):
+def test_the_python_preference_is_never_relative_to_a_blend(blender):
     script = (
         "import bpy\n"
         "bpy.context.preferences.addons['bl_ext.user_default.vcap'].preferences.python = '//python'\n"
@@ -122,3 +122,12 @@ def test_the_python_preference_is_never_relative_to_a_blend(blender, samples):
         "except RuntimeError as error: print(error)"
     )
     assert "//python is a relative path" in blender("-b", "--python-expr", script, VCAP_PYTHON="").stdout
+
+
+@needs_blender
+def test_the_blender_program_makes_the_scene_too(blender, samples, tmp_path):
+    script = launch_arguments("vcap_addon.demo_scene", tmp_path / "shot.blend", samples / "take", samples / "bank")
+    assert blender("-b", "--factory-startup", "--python-exit-code", "1", "--python", *script).returncode == 0
+    finished = blender("-b", tmp_path / "shot.blend", "-c", "vcap", "render", "-e", "1", "-o", "//shots")
+    assert finished.returncode == 0
+    assert cv2.imread(str(tmp_path / "shots" / "Camera" / "0001.png"), cv2.IMREAD_UNCHANGED)[..., 3].mean() > 5

@@ -3,6 +3,8 @@
 import atexit
 from contextlib import ExitStack
 
+import bpy
+
 from . import command, jobs, operators, panel, preferences, properties, sources
 
 _registered = ExitStack()
@@ -13,9 +15,9 @@ def register() -> None:
         module.register()
         _registered.callback(module.unregister)
     _registered.callback(jobs.stop)
-    # Blender's Python module hangs or crashes on exit while anything is still registered.
-    atexit.register(unregister)
-    _registered.callback(atexit.unregister, unregister)
+    if not bpy.app.binary_path:  # Blender as a Python module hangs or crashes on exit while anything is registered
+        atexit.register(unregister)
+        _registered.callback(atexit.unregister, unregister)
 
 
 def unregister() -> None:
