@@ -11,7 +11,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "blf", "addon_utils"}
 LIGHT = {f"vcap.engine.{name}" for name in ("camera", "errors", "files", "launch", "messages", "progress")}
-BAKING_ONLY = {"anny"}  # makes the body template, which ships ready
 
 
 def imports(*patterns):
@@ -56,7 +55,7 @@ def test_everything_that_the_engine_imports_is_a_declared_dependency():
 
     used = {name.partition(".")[0] for _, name in imports("engine/**/*.py", "models/**/*.py")}
     owners = importlib.metadata.packages_distributions()
-    external = used - {*sys.stdlib_module_names, "vcap", *BAKING_ONLY}
+    external = used - {*sys.stdlib_module_names, "vcap"}
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert {canonical(owners.get(name, [name])[0]) for name in external} <= set(map(canonical, declared))
 
