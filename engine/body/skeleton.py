@@ -26,8 +26,8 @@ _LIMBS = {
     "ForeArm": ("Arm", (-55, 105, 45), (-10, 10, 4), (-90, 90, 25)),
     "Hand": ("ForeArm", (-45, 45, 13), (-70, 70, 18), (-40, 40, 12)),
     "UpLeg": ("Hips", (-45, 130, 30), (-35, 75, 18), (-55, 55, 15)),
-    "Leg": ("UpLeg", (-150, 10, 35), (-8, 8, 3), (-25, 25, 7)),
-    "Foot": ("Leg", (-55, 40, 16), (-25, 25, 7), (-30, 30, 10)),
+    "Leg": ("UpLeg", (-150, 10, 35), (-8, 8, 3), (-35, 35, 9)),
+    "Foot": ("Leg", (-65, 45, 20), (-50, 50, 14), (-60, 60, 18)),
 }
 _JOINTS = _TRUNK | {
     side + name: (side + parent if parent in _LIMBS else parent, *ranges)
@@ -48,6 +48,9 @@ def branch(name: str) -> list[int]:
         if parent in joints:
             joints.append(joint)
     return joints
+
+
+MOVED_BY = np.array([np.isin(np.arange(len(NAMES)), branch(name)) for name in NAMES]).T  # [bone, joint]
 
 
 def angles_of(joints: list[int]) -> np.ndarray:

@@ -24,6 +24,7 @@ TORSO_LENGTHS = (0.15, 1.0)  # metres from hips to shoulders; outside them it is
 class Detection:
     keypoints: Keypoints
     matte: Matte
+    floor: Floor
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def detect(recording: Recording, indices: Sequence[int], floor: Floor, folder: P
 
     def finish(seen: Sighted | None) -> Detection | None:
         matte = cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if seen else None
-        return Detection(seen.keypoints, matte) if seen and matte else None
+        return Detection(seen.keypoints, matte, floor) if seen and matte else None
 
     found = []
     detections = in_order(finish, sight(recording, indices))

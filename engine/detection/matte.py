@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..geometry.image import nearest_set
 from ..recordings.recording import Frame
 from .blazepose import CROP_SIZE, Sighting
 from .floor import Floor
@@ -13,12 +14,16 @@ from .keypoints import Keypoints
 # All in metres, at the performer's distance.
 BORDER = 0.3  # searched around the soft mask, for the hands and props that it misses
 DEPTH_SLACK = 0.35  # beyond the nearest and farthest keypoints
-FLOOR_SLACK = 0.025
+FLOOR_SLACK = 0.008, 0.03  # the least and most height that the floor's own depth may reach
 DEPTH_EDGE = 0.05  # a jump of this much within a centimetre separates two objects
 TOUCHING = 0.04  # how far an object may stick out of the soft mask when it joins something large
 EDGE_DOUBT = 0.009  # how far a depth edge may be from the colour edge
 COLOR_RADIUS = 0.03  # over which the performer's and the room's colours are compared
+RIM = 0.015  # of steep surface, around what is surely the performer
+HAND_AREA = 0.015  # square metres
 PROP_AREA = 0.04  # square metres; whatever hangs on the performer and is larger than this is furniture
+BRIGHT_HOLE = 4 / 255  # logit per level: sensors lose dark hair, while a bright hole is the room in their shadow
+DEPTH_VOTE = 3.0  # logit that depth gives a pixel well inside its outline, against colour's
 
 
 @dataclass(frozen=True)
@@ -41,22 +46,26 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     color, depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
 
     within = (depth > max(distances.min() - DEPTH_SLACK, 0)) & (depth < distances.max() + DEPTH_SLACK)
-    underfoot = np.zeros_like(within)
-    if floor.seen:
-        rows, columns = np.nonzero(within)
-        points = frame.camera.unproject(columns + left, rows + top, depth[rows, columns])
-        underfoot[rows, columns] = floor.height(points) < FLOOR_SLACK
+    clearance = _clearance(frame, (left, top), within, logits, floor)
+    clear = within & (clearance > 1)
     edges = _depth_edges(depth, pixel)
-    solid = _performer_objects(within & ~underfoot & ~edges, logits, pixel)
+    solid = _performer_objects(clear & ~edges, logits, pixel)
     if solid.sum() * pixel**2 < 0.01:
         return None
+    solid |= _attached(solid, clear, depth, pixel)
 
-    # Where depth says nothing (holes, edges, soles), only the middle of the soft mask is sure.
-    mute = (depth == 0) | underfoot | (edges & within)
+    # Where depth says nothing (holes, flying pixels, soles), only the middle of the soft mask is sure.
+    mute = (depth == 0) | (within & ~solid & (edges | ~clear))
     doubt = EDGE_DOUBT / pixel
     inside = _shrink(solid | (mute & _shrink(logits > 3, 2 * doubt)), doubt)
     outside = ~_grow(solid | (mute & (logits > -3)), doubt)
-    prior = np.where(mute, 0.5 * logits, np.where(solid, 1.5, -1.5).astype(np.float32))
+    to_ours, to_room = (
+        np.minimum(cv2.distanceTransform((~side).view(np.uint8), cv2.DIST_L2, 3) / doubt, 1)
+        for side in (solid, ~solid & ~mute)
+    )
+    prior = DEPTH_VOTE * (to_room - to_ours) + np.where(mute, 0.4 * logits, 0)
+    prior -= BRIGHT_HOLE * (depth == 0) * cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
+    prior += np.where(within & ~clear, DEPTH_VOTE * (2 * clearance.clip(0, 1) - 0.7), 0)
     mask = _decide_by_color(color, inside, outside, prior, pixel)
     mask = _pieces_touching(mask, solid)
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
@@ -71,6 +80,32 @@ def _search_box(sighting: Sighting, border: float, shape: tuple[int, ...]) -> tu
     corners = np.array([pixels.min(axis=0) - border, pixels.max(axis=0) + border]).clip(0, shape[::-1])
     left, top, right, bottom = corners.astype(int).ravel().tolist()
     return left, top, right, bottom
+
+
+def _clearance(
+    frame: Frame, corner: tuple[int, int], within: np.ndarray, logits: np.ndarray, floor: Floor
+) -> np.ndarray:
+    """Each pixel's height over the floor, where 1 is the most that the floor's noise explains."""
+    heights = np.ones(within.shape, np.float32)
+    if not floor.seen:
+        return heights + 1
+    rows, columns = np.nonzero(within)
+    at = columns + corner[0], rows + corner[1]
+    heights[rows, columns] = floor.height(frame.camera.unproject(*at, frame.depth[at[::-1]]))
+    bare = heights[(np.abs(heights) < FLOOR_SLACK[1]) & (logits < -4)]
+    low, high = np.percentile(bare[::7], [16, 84]) if len(bare) > 100 else (-1, 1)
+    return (heights - np.float32((low + high) / 2)) / np.float32(np.clip(2.5 * (high - low), *FLOOR_SLACK))
+
+
+def _attached(solid: np.ndarray, clear: np.ndarray, depth: np.ndarray, pixel: float) -> np.ndarray:
+    """Small things whose depth carries on from the performer's: rims, and hands that the soft mask missed."""
+    nearest, distance = nearest_set(solid)
+    level = np.abs(depth - depth.ravel()[nearest]) < 0.7 * DEPTH_EDGE + 0.8 * pixel * distance
+    bridged = cv2.morphologyEx((clear & level).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > solid
+    _, pieces, statistics, _ = cv2.connectedComponentsWithStats((bridged & (distance * pixel > RIM)).view(np.uint8))
+    small = statistics[:, cv2.CC_STAT_AREA] * pixel**2 < HAND_AREA
+    small &= np.bincount(pieces[distance * pixel < RIM + 2 * pixel], minlength=len(small)) > 0
+    return clear & level & np.where(pieces > 0, small[pieces], distance * pixel <= RIM)
 
 
 def _square(radius: float) -> np.ndarray:

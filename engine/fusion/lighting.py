@@ -18,6 +18,7 @@ GAMMA = 2.2  # colours stay sRGB-encoded, so light scales them by its 1 / GAMMA 
 SHADOW_PIXEL = 0.006  # metres
 SHADOW_LIFT = 0.012  # metres off the surface at which shadow is looked up, so that it does not shade itself
 SCATTER = 0.05  # of log colour, from causes other than light
+CONVINCING = 0.08, 0.2  # shares of the misfit that a light must explain to be believed at all, and fully
 DOUBT = 6  # a change of the light by 1 must explain as much as this many patches
 
 
@@ -64,7 +65,7 @@ def fit_light(
 
     With `own_color`, each point has an unknown brightness of its own; otherwise that has been taken out already.
     """
-    view, point = np.nonzero(weights > 0.1)
+    view, point = np.nonzero(weights > 0.03)
     if len(view) < 50:
         return start
     colors, normals, shadowed, weights = (values[view, point] for values in (colors, normals, shadowed, weights))
@@ -83,6 +84,8 @@ def fit_light(
     guess = first + np.append(0.2 * normals.mean(axis=0) + 0.02, 0)
     bounds = [-4, -4, -4, 0], [4, 4, 4, 1]
     solved = least_squares(errors, guess.clip(*bounds), bounds=bounds, diff_step=1e-2, max_nfev=12, ftol=1e-4).x
+    explained = 1 - (errors(solved) ** 2).sum() / (errors(first) ** 2).sum()
+    solved = first + np.interp(explained, CONVINCING, (0, 1)) * (solved - first)
     return Light(solved[:3], float(solved[3]))
 
 

@@ -7,7 +7,7 @@ from operator import add
 import numpy as np
 
 from ..body.rig import Rig
-from ..body.skeleton import Pose
+from ..body.skeleton import MOVED_BY, Pose
 from ..body.template import load_template
 from ..parallel import in_order
 from ..progress import Progress, steps
@@ -38,13 +38,14 @@ class Performer:
 
 def build_performer(views: list[Observation], progress: Progress) -> Performer:
     fit = fit_body(views, progress)
-    rest = fit.held.angles / (1 + (fit.held.spread / MOVING) ** 4)
+    moving = 1 - 1 / (1 + (fit.held.spread / MOVING) ** 4)
+    rest, restless = fit.held.angles * (1 - moving), (MOVED_BY[:, 1:] * moving[::3]).max(axis=1)
     body = load_template().rig(fit.shape).at_rest_in(rest)
     stages = steps(range(ROUNDS + 1), "Fusing the surface", progress)
     next(stages)
     dressed, poses = _dress(body, views, fit.poses, fit.held)
     placed = [View(view, pose, np.zeros_like(body.surface)) for view, pose in zip(views, poses, strict=True)]
-    surface = rig_surface(*fuse_surface(dressed, placed, FIRST_REACH), body)
+    surface = rig_surface(*fuse_surface(dressed, placed, FIRST_REACH, restless), body)
     texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT)
 
     def align(view: tuple[Observation, Pose]) -> State:
@@ -59,7 +60,7 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
             View(view, state.pose, surface.graph.binding.blend(state.offsets))
             for view, state in zip(views, states, strict=True)
         ]
-        last, surface = surface, rig_surface(*fuse_surface(surface.rig, placed, LATER_REACH), body)
+        last, surface = surface, rig_surface(*fuse_surface(surface.rig, placed, LATER_REACH, restless), body)
         carried = last.ties(surface.rig.surface[surface.graph.nodes], surface.rig.normals[surface.graph.nodes])
         states = [State(state.pose, carried.blend(state.offsets)) for state in states]
         texture = fuse_texture(surface, views, states, texture.light)

@@ -13,7 +13,7 @@ from .surface import Shape, Surface
 
 # Lengths are metres.
 EDGE = 0.03  # a step in depth at which one part passes in front of another
-CLEAR_OF_EDGES = 0.012  # nearer to an edge than this, a pixel may hold the other side's colour
+CLEAR_OF_EDGES = 0.008  # nearer to an edge than this, a pixel may hold the other side's colour
 DISAGREEMENT = 0.02  # between the sensor's depth and the surface's, at which a pixel is half trusted
 HIDDEN_BY = 0.015
 COLOR_BLUR = 0.005  # for the colours of vertices

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
+from ..body.skeleton import NAMES, PARENTS, Pose
 from ..geometry.image import sample_color
 from ..geometry.kernel import kernel
-from ..geometry.sampling import adjacency, bind_nearest, diffuse, smooth
+from ..geometry.sampling import adjacency, smooth
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
 from .lighting import AMBIENT, Light, brightness, fit_light, shadows
@@ -15,7 +17,9 @@ from .surface import State, Surface
 
 TEXELS = 5  # along a quad's side, ends included: 1.5 mm apart
 BROAD, SHARP = 3, 10  # powers of the facing cosine that weigh views, for colour and for fine detail
+LIGHT_FACING = 3  # the same for finding the light, which the rims' errors would pass for
 WELL_SEEN = 0.06  # the weight below which a vertex's colour is filled in from its neighbours'
+ROUND_NOT_ALONG = 5  # how much further filled colour travels round a bone than along it
 OUTLIER = 0.15  # difference from the other views' colour at which a view counts half
 
 
@@ -38,7 +42,12 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
     pixels, facing, trust, colors, shadowed = map(np.stack, zip(*in_order(glance, range(len(views))), strict=True))
     normals, few = np.stack([shape.normals for shape in shapes]), surface.samples
     light = fit_light(
-        brightness(colors[:, few]), normals[:, few], shadowed[:, few], (trust * facing)[:, few], AMBIENT, True
+        brightness(colors[:, few]),
+        normals[:, few],
+        shadowed[:, few],
+        (trust * facing**LIGHT_FACING)[:, few],
+        AMBIENT,
+        True,
     )
     gains = light.gain(normals, shadowed)[..., None] * np.ones(3, np.float32)
     weights = trust * facing**BROAD
@@ -63,7 +72,7 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
     broad, total = _mean(colors, weights), weights.sum(axis=0)
     known = (total / WELL_SEEN).clip(0, 1)[:, None]
     shift = smooth(np.hstack([(broad - _mean(colors, sharp)) * known, known]), neighbours, 6)
-    filled = _fill(surface, broad, total)
+    filled = smooth(_fill(surface, broad, total), neighbours, 8)
     shift = shift[:, :3] / (shift[:, 3:] + 1e-3)
     texels = _finish(sums, surface.quads, shift, filled, known[:, 0])
     return Texture(texels, known * broad + (1 - known) * filled, (trust * facing).max(axis=0), light)
@@ -87,13 +96,21 @@ def _exposures(colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _fill(surface: Surface, colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Colours [V, 3] spread from where they were seen to everywhere else."""
-    rig = surface.rig
-    positions = np.hstack([surface.vertices, 0.7 * rig.spacing * surface.normals])
-    ties = bind_nearest(positions, positions[surface.samples])
-    trust = (weights[surface.samples] / WELL_SEEN).clip(0, 5) ** 2
-    usual = np.average(colors[surface.samples], axis=0, weights=trust + 1e-9).astype(np.float32)
-    return usual + ties.blend(diffuse(colors[surface.samples] - usual, trust, adjacency(rig.faces, len(rig.normals))))
+    """Colours [V, 3] carried round the limbs and the trunk to where none was seen, so that hems and sleeves go on."""
+    rig, seen = surface.rig, np.flatnonzero(weights >= min(2 * WELL_SEEN, np.percentile(weights, 99)))[::5]
+    joints = rig.pose(Pose.at_origin(rig.rest_angles))
+    axes = joints.axes[:, 2] * np.where(np.char.startswith(NAMES, "Right"), -1, 1)[:, None]
+    offsets = np.zeros(len(NAMES))  # which make the distance along the skeleton agree across each joint
+    for joint, parent in enumerate(PARENTS[1:], 1):
+        axes[joint] *= -1 if axes[joint] @ axes[parent] < -0.5 else 1
+        offsets[joint] = offsets[parent] + (axes[parent] - axes[joint]) @ joints.joints[joint]
+    planes = surface.to_bones.blend(np.column_stack([axes, offsets]))
+    along = (planes[:, :3] * surface.vertices).sum(axis=1) + planes[:, 3]
+    places = np.column_stack([surface.vertices, ROUND_NOT_ALONG * along])
+    unseen, filled = weights < WELL_SEEN, colors.copy()
+    nearest = cKDTree(places[seen]).query(places[unseen], range(1, min(24, len(seen)) + 1), eps=0.3, workers=-1)[1]
+    filled[unseen] = np.median(colors[seen][nearest], axis=1)
+    return filled
 
 
 @kernel

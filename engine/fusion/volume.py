@@ -8,7 +8,9 @@ from scipy.spatial import cKDTree
 
 from ..body.rig import Rig
 from ..body.skeleton import Pose
+from ..camera import Camera
 from ..geometry.kernel import kernel
+from ..geometry.raster import rasterize
 from ..geometry.sampling import bind_nearest
 from ..geometry.surface_nets import surface_net
 from ..parallel import WORKERS, in_order
@@ -20,7 +22,8 @@ VOXEL = 0.006
 CELL = 2 * VOXEL  # eight voxels, which move as one
 TRUNCATION = 0.02
 PRIOR_WEIGHT = 0.1  # of the rig's own surface, against 1 for one square-on view
-CARVING_SLACK = 0.002  # left outside the silhouettes
+EMPTY_WEIGHT = 0.1  # of a view that sees through a voxel
+CARVING_SLACK = 0.004  # left outside the silhouettes
 SAME_PART = 0.09  # at rest, depth says nothing of voxels further than this from the part that it belongs to
 LABEL_SPACING = 0.012
 CORNERS = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * VOXEL
@@ -35,10 +38,11 @@ class View:
     offsets: np.ndarray  # [N, 3], of the rig's surface points
 
 
-def fuse_surface(rig: Rig, views: list[View], reach: float) -> tuple[np.ndarray, np.ndarray]:
+def fuse_surface(rig: Rig, views: list[View], reach: float, restless: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Vertices and quads of the surface that the views show within `reach` of the rig, and the rig's own elsewhere.
 
-    Voxels are carried forward into each view, so the rest pose need not be one that was filmed.
+    Voxels are carried forward into each view, so the rest pose need not be one that was filmed. Bones that are
+    `restless` [J], from 0 to 1, move too much for the views to agree on them, so there the rig's surface stands.
     """
     origin = rig.surface.min(axis=0) - reach - 3 * CELL
     occupied = np.zeros(np.ceil((rig.surface.max(axis=0) + reach + 3 * CELL - origin) / CELL).astype(int), bool)
@@ -59,19 +63,40 @@ def fuse_surface(rig: Rig, views: list[View], reach: float) -> tuple[np.ndarray,
     size = len(cells) // (4 * WORKERS) + 1
     list(in_order(integrate, [slice(start, start + size) for start in range(0, len(cells), size)]))
 
+    air = _open_air(rig, origin, occupied.shape)
     planes = ties.blend(np.column_stack([rig.normals, -(rig.normals * rig.surface).sum(axis=1)]))
     prior = planes[:, :3] @ CORNERS.T + ((planes[:, :3] * centres).sum(axis=1) + planes[:, 3])[:, None]
-    prior = np.copysign(np.maximum(np.abs(prior), distance[tuple(cells.T)][:, None] - 1.5 * rig.spacing), prior)
+    least = np.maximum(distance[tuple(cells.T)] - rig.spacing, VOXEL)[:, None]
+    prior = np.where(air[tuple(cells.T)][:, None], np.maximum(prior, least), prior)
     prior_weight = PRIOR_WEIGHT * max(len(views) / 8, 1)
-    fused = (sums[..., 0] + prior_weight * prior.clip(-TRUNCATION, TRUNCATION)) / (sums[..., 1] + prior_weight)
+    prior = prior.clip(-TRUNCATION, TRUNCATION)
+    fused = (sums[..., 0] + prior_weight * prior) / (sums[..., 1] + prior_weight)
     hull = sums[..., 2 + min(len(views) // 12, 2)]  # with many views, one or two bad mattes carve nothing
-    vertices, quads = surface_net(_solid(np.maximum(fused, hull - CARVING_SLACK), cells, occupied.shape))
+    fused = np.maximum(fused, hull - CARVING_SLACK)
+    fused += ties.blend(rig.surface_binding.blend(restless[:, None])) * (prior - fused)
+    vertices, quads = surface_net(_solid(fused, cells, air))
     return (origin - VOXEL / 2 + vertices * VOXEL).astype(np.float32), quads
 
 
-def _solid(values: np.ndarray, cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _open_air(rig: Rig, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The cells that can be seen, well clear of the rig, along some axis."""
+    cells, air = (rig.surface - origin) / CELL, np.zeros(shape, bool)
+    for axis in range(3):
+        order = np.roll([0, 1, 2], 2 - axis)  # `axis` comes last
+        width, height, length = np.array(shape)[order]
+        for way in (1, -1):
+            points = cells[:, order] * [1, 1, way] + [0, 0, length]
+            front = rasterize(points, rig.faces, Camera(width, height, np.eye(3), orthographic=True)).depth
+            front = ndimage.minimum_filter(np.where(front > 0, front, np.inf), 3).T
+            air.transpose(order)[:] |= way * np.arange(length) + length < front[..., None] - 1
+    return air
+
+
+def _solid(values: np.ndarray, cells: np.ndarray, air: np.ndarray) -> np.ndarray:
     """The voxels as one volume, in which whatever the outside does not reach is inside."""
-    volume = np.full((shape[0], 2, shape[1], 2, shape[2], 2), TRUNCATION, np.float32)
+    shape = air.shape
+    volume = np.empty((shape[0], 2, shape[1], 2, shape[2], 2), np.float32)
+    volume[:] = np.where(air, TRUNCATION, -TRUNCATION)[:, None, :, None, :, None]
     volume[cells[:, 0], :, cells[:, 1], :, cells[:, 2], :] = values.reshape(-1, 2, 2, 2)
     volume = ndimage.gaussian_filter(volume.reshape(2 * np.array(shape)), 0.55, radius=1)
     spaces = ndimage.label(volume > 0)[0]
@@ -94,8 +119,11 @@ def _prepare(rig: Rig, view: View) -> tuple:
     gaps, nearest = cKDTree(posed.points[: len(rig.normals)]).query(points)
     parts = np.zeros((*depth.shape, 4), np.float32)
     parts[rows, columns] = np.column_stack([rig.surface[nearest], gaps])
+    floor = (
+        np.append(seen.floor.up, -seen.floor.level) @ seen.camera.world_from_camera if seen.floor.seen else np.eye(4)[3]
+    )
     images = seen.depth, seen.normals, seen.scene_depth, seen.outside, parts
-    return motions, seen.camera.K, camera_from_world[:3, :3].copy(), seen.frame_bounds, step, *images
+    return motions, seen.camera.K, camera_from_world[:3, :3].copy(), seen.frame_bounds, floor, step, *images
 
 
 @kernel
@@ -108,6 +136,7 @@ def _integrate(
     K: np.ndarray,
     camera_from_world: np.ndarray,
     bounds: np.ndarray,
+    floor: np.ndarray,
     step: int,
     depth: np.ndarray,
     normals: np.ndarray,
@@ -132,18 +161,21 @@ def _integrate(
                 continue
             x, y = int(min(max(u + 0.5, 0), width - 1)), int(min(max(v + 0.5, 0), height - 1))
             beyond, value, weight = outside[y, x] * z / K[0, 0], TRUNCATION, 0.0
-            if beyond > 0 and 0 < scene_depth[y, x] < z + (0.04 if beyond > 0.02 else -OCCLUDER):
+            buried = -(floor[0] * rx + floor[1] * ry + floor[2]) * z - floor[3]
+            if buried > -CARVING_SLACK:
+                beyond = max(beyond, buried + CARVING_SLACK)
+            elif beyond > 0 and 0 < scene_depth[y, x] < z + (0.04 if beyond > 0.02 else -OCCLUDER):
                 continue
             miss = min(beyond, TRUNCATION)
             if miss > sums[c, corner, 4]:
                 for rank in range(2, 5):
                     miss, sums[c, corner, rank] = min(miss, sums[c, corner, rank]), max(miss, sums[c, corner, rank])
             if beyond > 0.5 * TRUNCATION:
-                weight = 0.3
+                weight = EMPTY_WEIGHT
             elif depth[y, x] > 0:
                 gap = depth[y, x] - z
                 if gap > 3 * TRUNCATION:
-                    weight = 0.3
+                    weight = EMPTY_WEIGHT
                 elif gap > -1.5 * TRUNCATION:
                     cosine = 0.0
                     for a in range(3):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..fusion.lighting import Light, brightness, fit_light, shadows
 from ..fusion.performer import Performer
@@ -12,7 +13,8 @@ from ..geometry.image import nearest_set
 from ..geometry.sampling import diffuse
 from ..tracking.observation import Observation
 
-SEAM_FADE = 0.1  # per graph edge squared: the live frame's shading reaches about three nodes into the unseen side
+SEAM_FADE = 0.6  # per graph edge squared: the live frame's shading reaches a node or two into the unseen side
+CLOSE = 0.05  # metres from the surface within which a point is the performer's
 HOLE_REACH = 0.03  # metres within which a pixel with no depth takes its neighbour's
 
 
@@ -49,7 +51,9 @@ def go_live(performer: Performer, take: Look, state: State, seen: Observation | 
     if seen is None:
         return Live(shape, gains, None)
     sight = look(surface, shape, seen)
-    return Live(shape, gains * _match(performer, sight, gains), Filmed(seen, sight, _points(seen, sight)))
+    return Live(
+        shape, gains * _match(performer, sight, gains), Filmed(seen, sight, _points(performer, shape, seen, sight))
+    )
 
 
 def fit_look(performer: Performer, frames: list[tuple[State, Observation]]) -> Look:
@@ -87,11 +91,16 @@ def _match(performer: Performer, sight: Sight, gains: np.ndarray) -> np.ndarray:
     return surface.to_nodes.blend(exposure * np.exp(spread))
 
 
-def _points(seen: Observation, sight: Sight) -> np.ndarray:
-    rows, columns = np.nonzero(seen.matte)
+def _points(performer: Performer, shape: Shape, seen: Observation, sight: Sight) -> np.ndarray:
+    """The matte's pixels in 3D, less those that are no part of the performer: flying pixels and bits of the room."""
     nearest, distance = nearest_set(seen.depth > 0)
-    depth = np.where(distance[rows, columns] * seen.pixel < HOLE_REACH, seen.depth.ravel()[nearest[rows, columns]], 0)
-    on_surface = (seen.depth[rows, columns] == 0) & (sight.front[rows, columns] > 0)
-    depth = np.where(on_surface, sight.front[rows, columns], depth)
-    known = depth > 0
-    return seen.camera.unproject(columns[known], rows[known], depth[known])
+    depth = np.where(distance * seen.pixel < HOLE_REACH, seen.depth.ravel()[nearest], 0)
+    depth = np.where((seen.depth == 0) & (sight.front > 0), sight.front, depth) * seen.matte
+    rows, columns = np.nonzero(depth)
+    points = seen.camera.unproject(columns, rows, depth[rows, columns])
+    stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE)
+    kept = np.ones(len(points), bool)
+    kept[stray] = (
+        cKDTree(shape.vertices[performer.surface.samples]).query(points[stray], distance_upper_bound=CLOSE)[0] < CLOSE
+    )
+    return points[kept]

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from ..body.skeleton import Pose
+from ..body.rig import Posed
+from ..body.skeleton import ANGLES, MOVED_BY, NAMES, Pose
 from ..fusion.surface import State, Surface
 from ..fusion.texture import Texture
 from .flow import anchor
 from .nonrigid import Give, at_rest, fit_offsets
 from .observation import Observation
-from .pulls import depth_pulls
+from .pulls import Pulls, depth_pulls
 from .search import Search
-from .solver import Evidence
+from .solver import Evidence, pose_jacobian
 
-CLOTH = Give(bend=0.008, stray=0.02)
-POSE_TOLERANCES, CLOTH_TOLERANCES = (0.01, 0.008, 0.008), (0.012, 0.007)  # metres
+CLOTH = Give(bend=0.03, stray=0.06)
+POSE_TOLERANCES, CLOTH_TOLERANCES = (0.01, 0.008, 0.008), (0.02, 0.01, 0.006)  # metres
+SEATING_TOLERANCES = (0.012, 0.008)
+JOINT_SLIP, JOINT_TURN = 0.01, np.radians(3)  # metres and radians, usually
 
 
 def fine_evidence(surface: Surface, texture: Texture, seen: Observation, pose: Pose) -> Evidence:
@@ -23,10 +26,38 @@ def fine_evidence(surface: Surface, texture: Texture, seen: Observation, pose: P
 
 
 def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pose) -> State:
-    rig, graph, still = surface.rig, surface.graph, surface.still(pose)
-    anchors, offsets = anchor(surface, texture, still, seen), still.offsets
-    for tolerance in CLOTH_TOLERANCES:
+    """The skeleton stays as it is: all that it leaves unexplained goes into the offsets."""
+    rig, graph, state = surface.rig, surface.graph, surface.still(pose)
+    anchors = anchor(surface, texture, state, seen)
+
+    def measure(offsets: np.ndarray, tolerance: float) -> tuple[Posed, Pulls]:
         posed = rig.pose(pose, graph.binding.blend(offsets))
-        pulls = depth_pulls(rig, posed, seen, tolerance) + anchors.pulls(posed)
-        offsets = fit_offsets(graph, at_rest(rig, posed, pulls), offsets, np.zeros_like(offsets), CLOTH)
+        return posed, depth_pulls(rig, posed, seen, tolerance) + anchors.pulls(posed)
+
+    seated, slack = state.offsets, np.zeros(6 * len(NAMES))
+    for tolerance in SEATING_TOLERANCES:
+        seated, slack = _seat_bones(surface, *measure(seated, tolerance), slack)
+    offsets = seated
+    for tolerance in CLOTH_TOLERANCES:
+        offsets = fit_offsets(graph, at_rest(rig, *measure(offsets, tolerance)), offsets, seated, CLOTH)
     return State(pose, offsets)
+
+
+def _seat_bones(surface: Surface, posed: Posed, pulls: Pulls, slack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Let each joint slip and turn a little, as no real one is a hinge in the template's place.
+
+    A part then moves as a whole, hidden side included. Returns the nodes' offsets and the joints' new `slack`.
+    """
+
+    def jacobian(pulls: Pulls) -> np.ndarray:
+        shares = rig.binding[pulls.points].blend(MOVED_BY)
+        slips = (shares[:, 1:, None] * pulls.directions[:, None]).reshape(len(shares), -1)
+        return np.hstack([pose_jacobian(rig, posed, pulls), slips])
+
+    rig, nodes = surface.rig, surface.graph.nodes
+    usual = np.concatenate([[0.02] * 3, [0.05] * 3, [JOINT_TURN] * ANGLES, [JOINT_SLIP] * ANGLES])
+    rows = jacobian(pulls)
+    slack = slack + np.linalg.solve(rows.T @ rows + np.diag(usual**-2), pulls.distances @ rows - slack / usual**2)
+    axes = Pulls(np.repeat(nodes, 3), np.tile(np.eye(3, dtype=np.float32), (len(nodes), 1)), np.empty(0))
+    moves = (jacobian(axes) @ slack).reshape(-1, 3)
+    return rig.binding[nodes].turn(moves, posed.world_from_rest.transpose(0, 2, 1)), slack

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..camera import Camera
 from ..detection.detect import Detection
+from ..detection.floor import Floor
 from ..detection.keypoints import Keypoints
 from ..geometry.kernel import kernel
 from ..geometry.mesh import unit
@@ -35,6 +36,7 @@ class Observation:
     depth: np.ndarray  # [h, w], the performer's, denoised; 0 where there is none to trust
     normals: np.ndarray  # [h, w, 3], in the world; 0 with the depth
     keypoints: Keypoints
+    floor: Floor
 
     @cached_property
     def _samples(self) -> dict[float, tuple[np.ndarray, np.ndarray]]:
@@ -85,7 +87,17 @@ def observe(frame: Frame, detection: Detection) -> Observation:
     outside = cv2.distanceTransform(1 - matte, cv2.DIST_L2, 5) - cv2.distanceTransform(matte, cv2.DIST_L2, 5)
     outside = (outside - 0.5 * np.sign(outside)).clip(-1e3, 1e3)
     return Observation(
-        camera, bounds, pixel, color, matte > 0, outside, scene_depth, depth, normals, detection.keypoints
+        camera,
+        bounds,
+        pixel,
+        color,
+        matte > 0,
+        outside,
+        scene_depth,
+        depth,
+        normals,
+        detection.keypoints,
+        detection.floor,
     )
 
 

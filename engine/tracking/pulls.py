@@ -19,6 +19,9 @@ INDEPENDENT = 0.04  # metres: a patch of surface this wide counts as one measure
 NORMAL_REACH = 0.035  # metres that a unit's difference of normals counts for, when matching depth to the rig
 HIDDEN_BY = 0.03  # metres behind the rig's front at which a point is hidden
 OCCLUDER = 0.08  # metres in front of a point at which something else may be hiding it
+OUTLINE_WEIGHT = 2.0  # against depth: colour places an edge more exactly
+USUAL_RADIUS = 0.07  # metres, of the body's curves: a point turned from the rim lies a little inside the outline
+OUTWARD = 0.5
 MISFIT = 0.025  # metres at which a patch is half unexplained
 # Metres by which the pose model is usually off, across the view; along it, more.
 KEYPOINT_ERROR = np.array(
@@ -73,7 +76,13 @@ def depth_pulls(rig: Rig, posed: Posed, seen: Observation, tolerance: float) -> 
         rows, count, posed.points, posed.normals, position, cloud, tolerance, area, rig.spacing
     )
     rim = posed.normals @ axes.astype(np.float32)
-    count = _outline_to_rig(rows, count, projected, rim, outline, seen.scene_depth, lens, axes, tolerance, area)
+    count = _outline_to_rig(
+        rows, count, projected, rim, outline, seen.scene_depth, lens, axes, tolerance, area * OUTWARD
+    )
+    if seen.floor.seen:
+        count = _above_floor(
+            rows, count, seen.floor.height(posed.points[: len(projected)]), seen.floor.up, tolerance, area
+        )
     return Pulls(rows[:count, 0].astype(np.int32), rows[:count, 1:4], rows[:count, 4], misfit + unexplained)
 
 
@@ -203,7 +212,7 @@ def _rig_to_frame(
             sensed = scene_depth[y, x]
             # Far from the matte, depth at the point's own distance may be a limb that the matte lost.
             if not 0 < sensed < z + (0.04 if beyond > 0.02 else -OCCLUDER):
-                weight = area * _weight(0.5 * beyond, tolerance)
+                weight = OUTLINE_WEIGHT * area * _weight(0.5 * beyond, tolerance)
                 count = _add_in_view(rows, count, i, gx, gy, -gx * rx - gy * ry, axes, -beyond, weight)
                 misfit += 0.5 * area * _unexplained(beyond)
         elif facing[i] > 0.15 and depth[y, x] > 0:
@@ -216,6 +225,15 @@ def _rig_to_frame(
             if gap > 0:
                 misfit += area * facing[i] * _unexplained(gap * facing[i])
     return count, misfit
+
+
+@kernel
+def _above_floor(
+    rows: np.ndarray, count: int, heights: np.ndarray, up: np.ndarray, tolerance: float, area: float
+) -> int:
+    for i in np.flatnonzero(heights < 0):
+        count = _add(rows, count, i, up[0], up[1], up[2], -heights[i], 0.25 * area * _weight(heights[i], tolerance))
+    return count
 
 
 @kernel
@@ -300,9 +318,10 @@ def _outline_to_rig(
         query[0], query[1], query[2], query[3] = u, v, gx * NORMAL_REACH / pixel, gy * NORMAL_REACH / pixel
         i = rim[_nearest(table, query, scratch)]
         dx, dy = (u - projected[i, 0]) * pixel, (v - projected[i, 1]) * pixel
-        short = dx * gx + dy * gy
+        turned = view_normals[i, 0] * rx[i] + view_normals[i, 1] * ry[i] + view_normals[i, 2]
+        short = dx * gx + dy * gy - 0.5 * USUAL_RADIUS * turned**2
         occluded = 0 < scene_depth[int(v + 2 * gy), int(u + 2 * gx)] < projected[i, 2] - OCCLUDER
         if short > 0 and not occluded and gx * view_normals[i, 0] + gy * view_normals[i, 1] > 0.7:
-            weight = 0.5 * area * _weight(np.sqrt(dx * dx + dy * dy) * 0.7, tolerance)
+            weight = area * _weight(0.5 * max(short, abs(dx * gy - dy * gx) - 0.01), tolerance)
             count = _add_in_view(rows, count, i, gx, gy, -gx * rx[i] - gy * ry[i], axes, short, weight)
     return count
