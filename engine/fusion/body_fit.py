@@ -19,7 +19,7 @@ from ..tracking.search import HELD, SEARCH_SPACING, Fit, Search, best
 from ..tracking.solver import DAMPING, Expectation, pose_jacobian, pose_system
 
 INDEPENDENT_VIEWS = 6  # however many views there are, they say no more about shape than this many unrelated ones
-STILLEST = np.radians(2.5)  # the least spread credited to a held joint
+STILLEST = np.radians(1.2)  # the least spread credited to a held joint
 SHAPING_VIEWS = 12  # enough for the first rounds
 
 

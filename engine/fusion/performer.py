@@ -5,10 +5,12 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..body.rig import Rig
-from ..body.skeleton import MOVED_BY, Pose
+from ..body.skeleton import MOVED_BY, NAMES, Pose, angles_of, branch
 from ..body.template import load_template
+from ..geometry.mesh import unit
 from ..parallel import in_order
 from ..progress import Progress, steps
 from ..tracking.align import POSE_TOLERANCES, align_cloth, fine_evidence
@@ -25,6 +27,7 @@ from .volume import View, fuse_surface
 
 ROUNDS = 2  # of laying the surface on the views and fusing them again
 FIRST_REACH, LATER_REACH = 0.15, 0.04  # metres from the last surface within which the next may lie
+ARM_CLEARANCE = 0.035  # metres
 DRESSING = Give(bend=0.008, stray=0.05)
 MOVING = np.radians(12)  # a joint whose spread is wider than this is not being held
 
@@ -40,12 +43,12 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
     fit = fit_body(views, progress)
     moving = 1 - 1 / (1 + (fit.held.spread / MOVING) ** 4)
     rest, restless = fit.held.angles * (1 - moving), (MOVED_BY[:, 1:] * moving[::3]).max(axis=1)
-    body = load_template().rig(fit.shape).at_rest_in(rest)
+    body = _arms_clear(load_template().rig(fit.shape), rest)
     stages = steps(range(ROUNDS + 1), "Fusing the surface", progress)
     next(stages)
     dressed, poses = _dress(body, views, fit.poses, fit.held)
     placed = [View(view, pose, np.zeros_like(body.surface)) for view, pose in zip(views, poses, strict=True)]
-    surface = rig_surface(*fuse_surface(dressed, placed, FIRST_REACH, restless), body)
+    surface = rig_surface(*fuse_surface(dressed, dressed, placed, FIRST_REACH, restless), body)
     texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT)
 
     def align(view: tuple[Observation, Pose]) -> State:
@@ -55,16 +58,38 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
     for _ in stages:
         held = Expectation(fit.held.angles, held_spread(poses, fit.held.angles))
         states = list(in_order(align, zip(views, poses, strict=True)))
-        poses = [state.pose for state in states]
+        poses, states = [state.pose for state in states], _centred(surface, views, states)
         placed = [
             View(view, state.pose, surface.graph.binding.blend(state.offsets))
             for view, state in zip(views, states, strict=True)
         ]
-        last, surface = surface, rig_surface(*fuse_surface(surface.rig, placed, LATER_REACH, restless), body)
+        last, surface = surface, rig_surface(*fuse_surface(surface.rig, dressed, placed, LATER_REACH, restless), body)
         carried = last.ties(surface.rig.surface[surface.graph.nodes], surface.rig.normals[surface.graph.nodes])
         states = [State(state.pose, carried.blend(state.offsets)) for state in states]
         texture = fuse_texture(surface, views, states, texture.light)
     return Performer(surface, texture, fit.held.angles)
+
+
+def _arms_clear(body: Rig, angles: np.ndarray) -> Rig:
+    """The body at rest in this pose, but for arms that touch it: fused there, they would be webbed to it for good."""
+    touching, angles = body.at_rest_in(angles), angles.copy()
+    for side in ("Left", "Right"):
+        shares = body.surface_binding.blend(MOVED_BY[:, [NAMES.index(side + name) for name in ("Arm", "ForeArm")]])
+        others, forearm = touching.surface[shares[:, 0] < 0.05], touching.surface[shares[:, 1] > 0.2]
+        if cKDTree(others).query(forearm)[0].min() < ARM_CLEARANCE:
+            angles[angles_of(branch(side + "Arm")[:2])] = 0
+    return body.at_rest_in(angles)
+
+
+def _centred(surface: Surface, views: list[Observation], states: list[State]) -> list[State]:
+    """Take out the offsets that the views have in common: those are the performer's shape, for fusing to keep."""
+    nodes, weights = surface.graph.nodes, []
+    for view, state in zip(views, states, strict=True):
+        posed = surface.rig.pose(state.pose)
+        weights.append((unit(view.camera.position - posed.points[nodes]) * posed.normals[nodes]).sum(axis=1) > -0.2)
+    shares = np.array(weights, np.float32) / (np.sum(weights, axis=0, dtype=np.float32) + 0.1)
+    common = np.einsum("fg,fgi->gi", shares, np.array([state.offsets for state in states]))
+    return [State(state.pose, state.offsets - common) for state in states]
 
 
 def _dress(body: Rig, views: list[Observation], poses: list[Pose], held: Expectation) -> tuple[Rig, list[Pose]]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..body.skeleton import NAMES, PARENTS, Pose
+from ..body.rig import Rig
+from ..body.skeleton import MOVED_BY, NAMES, PARENTS, Pose
 from ..geometry.image import sample_color
 from ..geometry.kernel import kernel
-from ..geometry.sampling import adjacency, smooth
+from ..geometry.sampling import adjacency, bind_nearest, diffuse, oriented, smooth
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
 from .lighting import AMBIENT, Light, brightness, fit_light, shadows
@@ -19,7 +20,9 @@ TEXELS = 5  # along a quad's side, ends included: 1.5 mm apart
 BROAD, SHARP = 3, 10  # powers of the facing cosine that weigh views, for colour and for fine detail
 LIGHT_FACING = 3  # the same for finding the light, which the rims' errors would pass for
 WELL_SEEN = 0.06  # the weight below which a vertex's colour is filled in from its neighbours'
-ROUND_NOT_ALONG = 5  # how much further filled colour travels round a bone than along it
+ROUND = 0.08  # what a distance round a bone counts for, against one along it
+RING_POINTS = 24
+JOIN_FADE = 0.15  # per edge squared: the seen colour gives way to the ring's over about 5 cm
 OUTLIER = 0.15  # difference from the other views' colour at which a view counts half
 
 
@@ -69,10 +72,10 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
     list(in_order(gather, [slice(start, start + size) for start in range(0, len(sums), size)]))
 
     # Few views keep the detail, and many agree on the colour, which leaves no seam between them.
-    broad, total = _mean(colors, weights), weights.sum(axis=0)
+    broad, total = _mean(colors, weights), weights.sum(axis=0) / max(len(views) / 10, 1)
     known = (total / WELL_SEEN).clip(0, 1)[:, None]
     shift = smooth(np.hstack([(broad - _mean(colors, sharp)) * known, known]), neighbours, 6)
-    filled = smooth(_fill(surface, broad, total), neighbours, 8)
+    filled = _fill(surface, broad, total)
     shift = shift[:, :3] / (shift[:, 3:] + 1e-3)
     texels = _finish(sums, surface.quads, shift, filled, known[:, 0])
     return Texture(texels, known * broad + (1 - known) * filled, (trust * facing).max(axis=0), light)
@@ -97,20 +100,31 @@ def _exposures(colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _fill(surface: Surface, colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Colours [V, 3] carried round the limbs and the trunk to where none was seen, so that hems and sleeves go on."""
-    rig, seen = surface.rig, np.flatnonzero(weights >= min(2 * WELL_SEEN, np.percentile(weights, 99)))[::5]
-    joints = rig.pose(Pose.at_origin(rig.rest_angles))
-    axes = joints.axes[:, 2] * np.where(np.char.startswith(NAMES, "Right"), -1, 1)[:, None]
+    rig, colors, weights = surface.rig, colors[surface.samples], weights[surface.samples]
+    places, seen = _round_places(rig), np.flatnonzero(weights >= min(2 * WELL_SEEN, np.percentile(weights, 99)))
+    nearest = cKDTree(places[seen]).query(places, range(1, min(RING_POINTS, len(seen)) + 1), workers=-1)[1]
+    neighbours = adjacency(rig.faces, len(places))
+    rings = smooth(np.median(colors[seen][nearest], axis=1), neighbours, 1)
+    joined = rings + diffuse(colors - rings, (weights / WELL_SEEN).clip(0, 5) ** 2, neighbours, JOIN_FADE)
+    positions = oriented(surface.vertices, surface.normals, 0.7 * rig.spacing)
+    return bind_nearest(positions, positions[surface.samples]).blend(joined)
+
+
+def _round_places(rig: Rig) -> np.ndarray:
+    """Coordinates for the rig's points in which a ring round one limb is small. The head keeps its size: a face's
+    colour must not reach the back of it.
+    """
+    posed = rig.pose(Pose.at_origin(rig.rest_angles))
+    axes = posed.axes[:, 2] * np.where(np.char.startswith(NAMES, "Right"), -1, 1)[:, None]
     offsets = np.zeros(len(NAMES))  # which make the distance along the skeleton agree across each joint
     for joint, parent in enumerate(PARENTS[1:], 1):
         axes[joint] *= -1 if axes[joint] @ axes[parent] < -0.5 else 1
-        offsets[joint] = offsets[parent] + (axes[parent] - axes[joint]) @ joints.joints[joint]
-    planes = surface.to_bones.blend(np.column_stack([axes, offsets]))
-    along = (planes[:, :3] * surface.vertices).sum(axis=1) + planes[:, 3]
-    places = np.column_stack([surface.vertices, ROUND_NOT_ALONG * along])
-    unseen, filled = weights < WELL_SEEN, colors.copy()
-    nearest = cKDTree(places[seen]).query(places[unseen], range(1, min(24, len(seen)) + 1), eps=0.3, workers=-1)[1]
-    filled[unseen] = np.median(colors[seen][nearest], axis=1)
-    return filled
+        offsets[joint] = offsets[parent] + (axes[parent] - axes[joint]) @ posed.joints[joint]
+    parts = MOVED_BY[:, [NAMES.index(name) for name in ("LeftArm", "RightArm", "Head")]]
+    blended = rig.surface_binding.blend(np.column_stack([axes, offsets, parts]))
+    along = (blended[:, :3] * rig.surface).sum(axis=1) + blended[:, 3]
+    around = (rig.surface - posed.joints[NAMES.index("Head")]) * (ROUND + 2 * blended[:, 6:])
+    return np.column_stack([along, around, 0.5 * blended[:, 4:6]])
 
 
 @kernel

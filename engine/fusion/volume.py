@@ -21,10 +21,11 @@ from ..tracking.pulls import OCCLUDER
 VOXEL = 0.006
 CELL = 2 * VOXEL  # eight voxels, which move as one
 TRUNCATION = 0.02
-PRIOR_WEIGHT = 0.1  # of the rig's own surface, against 1 for one square-on view
+PRIOR_WEIGHT = 0.04  # of the body's surface, against 1 for one square-on view
 EMPTY_WEIGHT = 0.1  # of a view that sees through a voxel
-CARVING_SLACK = 0.004  # left outside the silhouettes
-SAME_PART = 0.09  # at rest, depth says nothing of voxels further than this from the part that it belongs to
+CARVING_SLACK = 0.002  # left outside the silhouettes
+PADDING = 0.003  # on the body where it stands in, which keeps its fingers in one piece
+SAME_PART = 0.05  # at rest, depth says nothing of voxels further than this from the part that it belongs to
 LABEL_SPACING = 0.012
 CORNERS = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * VOXEL
 
@@ -38,11 +39,13 @@ class View:
     offsets: np.ndarray  # [N, 3], of the rig's surface points
 
 
-def fuse_surface(rig: Rig, views: list[View], reach: float, restless: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices and quads of the surface that the views show within `reach` of the rig, and the rig's own elsewhere.
+def fuse_surface(
+    rig: Rig, body: Rig, views: list[View], reach: float, restless: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and quads of the surface that the views show within `reach` of the rig, and the body's elsewhere.
 
     Voxels are carried forward into each view, so the rest pose need not be one that was filmed. Bones that are
-    `restless` [J], from 0 to 1, move too much for the views to agree on them, so there the rig's surface stands.
+    `restless` [J], from 0 to 1, move too much for the views to agree on them, so there the body's surface stands.
     """
     origin = rig.surface.min(axis=0) - reach - 3 * CELL
     occupied = np.zeros(np.ceil((rig.surface.max(axis=0) + reach + 3 * CELL - origin) / CELL).astype(int), bool)
@@ -64,7 +67,8 @@ def fuse_surface(rig: Rig, views: list[View], reach: float, restless: np.ndarray
     list(in_order(integrate, [slice(start, start + size) for start in range(0, len(cells), size)]))
 
     air = _open_air(rig, origin, occupied.shape)
-    planes = ties.blend(np.column_stack([rig.normals, -(rig.normals * rig.surface).sum(axis=1)]))
+    near = ties if body is rig else bind_nearest(centres, body.surface)
+    planes = near.blend(np.column_stack([body.normals, -(body.normals * body.surface).sum(axis=1)]))
     prior = planes[:, :3] @ CORNERS.T + ((planes[:, :3] * centres).sum(axis=1) + planes[:, 3])[:, None]
     least = np.maximum(distance[tuple(cells.T)] - rig.spacing, VOXEL)[:, None]
     prior = np.where(air[tuple(cells.T)][:, None], np.maximum(prior, least), prior)
@@ -73,7 +77,7 @@ def fuse_surface(rig: Rig, views: list[View], reach: float, restless: np.ndarray
     fused = (sums[..., 0] + prior_weight * prior) / (sums[..., 1] + prior_weight)
     hull = sums[..., 2 + min(len(views) // 12, 2)]  # with many views, one or two bad mattes carve nothing
     fused = np.maximum(fused, hull - CARVING_SLACK)
-    fused += ties.blend(rig.surface_binding.blend(restless[:, None])) * (prior - fused)
+    fused += ties.blend(rig.surface_binding.blend(restless[:, None])) * (prior - PADDING - fused)
     vertices, quads = surface_net(_solid(fused, cells, air))
     return (origin - VOXEL / 2 + vertices * VOXEL).astype(np.float32), quads
 

@@ -53,4 +53,6 @@ def place_views(
         K = sensor.K * [[lens, 1, 1], [1, lens, 1], [1, 1, 1]]
         camera = replace(sensor, K=K, world_from_camera=look_at(position, target, UP))
         views.append((f"{kind}_{index:02}", int(frame), camera))
+        if settings.paired and frame + 1 < len(joints):
+            views.append((f"{kind}_{index:02}_next", int(frame) + 1, camera))
     return views

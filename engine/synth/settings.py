@@ -23,6 +23,7 @@ class Settings:
     fps: float = 30.0
     bank_frames: int = 36
     views: int = 16
+    paired: bool = False  # each true view is also filmed on the next frame
     sensor: SensorKind = "tof"
     size: tuple[int, int] = (1280, 960)  # width, height
     field_of_view: float = 55.0  # degrees, from top to bottom
@@ -72,7 +73,8 @@ def random_settings(seed: int) -> Settings:
         frames=12,
         fps=15.0,
         bank_frames=int(rng.integers(4, MAX_SCATTERED + 1) if scattered else rng.integers(24, 49)),
-        views=16,
+        views=11,
+        paired=True,
         sensor=sensor,
         size=(8 * round(height * aspect / 8), 8 * round(height / 8)),
         field_of_view=rng.uniform(*lens) * (0.75 if upper_body else 1),

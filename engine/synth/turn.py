@@ -26,7 +26,7 @@ class _Turn:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.direction = rng.choice([-1, 1])
-        self.arms_out = rng.uniform(18, 60)  # from hanging
+        self.arms_out = rng.uniform(10, 60)  # from hanging
         self.elbows = rng.uniform(8, 35)
         self.stance = rng.uniform(1.5, 5)
         self.cycles = rng.uniform(0.6, 2.5, 16)

@@ -67,8 +67,10 @@ def observe(frame: Frame, detection: Detection) -> Observation:
     distances = frame.camera.project(detection.keypoints.points)[:, 2]
     pixel = float(np.median(distances) / frame.camera.K[0, 0])
     corner, size = detection.matte.corner, np.array(detection.matte.mask.shape[::-1])
-    left, top = np.maximum(corner - round(MARGIN / pixel), 0).tolist()
-    right, bottom = np.minimum(corner + size + round(MARGIN / pixel), frame.depth.shape[::-1]).tolist()
+    marks = frame.camera.project(detection.keypoints.points[detection.keypoints.confidence > 0.5])[:, :2]
+    held = np.vstack([corner, corner + size, marks]).astype(int)  # with a limb that the matte may have lost
+    left, top = np.maximum(held.min(axis=0) - round(MARGIN / pixel), 0).tolist()
+    right, bottom = np.minimum(held.max(axis=0) + round(MARGIN / pixel), frame.depth.shape[::-1]).tolist()
     color, scene_depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
     matte = np.zeros(scene_depth.shape, np.uint8)
     matte[corner[1] - top :, corner[0] - left :][: size[1], : size[0]] = detection.matte.mask

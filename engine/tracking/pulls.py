@@ -21,7 +21,7 @@ HIDDEN_BY = 0.03  # metres behind the rig's front at which a point is hidden
 OCCLUDER = 0.08  # metres in front of a point at which something else may be hiding it
 OUTLINE_WEIGHT = 2.0  # against depth: colour places an edge more exactly
 USUAL_RADIUS = 0.07  # metres, of the body's curves: a point turned from the rim lies a little inside the outline
-OUTWARD = 0.5
+OUTWARD = 1.0
 MISFIT = 0.025  # metres at which a patch is half unexplained
 # Metres by which the pose model is usually off, across the view; along it, more.
 KEYPOINT_ERROR = np.array(
@@ -118,7 +118,7 @@ def _keypoints(
         gap = targets[k] - points[first + k]
         errors = np.array([(axis * gap).sum() for axis in axes])
         sideways = errors[0] ** 2 + errors[1] ** 2
-        trust = 0.03 + confidence[k] ** 2
+        trust = 0.02 + confidence[k] ** 3 * (1 if along[k] < INFERRED_ERROR else 0.4)
         misfit += trust * sideways / (sideways + 9)
         for i in range(3):
             weight = np.sqrt(trust / (1 + (sideways + (errors[2] ** 2 if i == 2 else 0)) / tolerance**2))

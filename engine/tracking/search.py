@@ -16,6 +16,7 @@ from .solver import Expectation, fit_pose, strain
 
 SEARCH_SPACING = 0.036  # metres between the points of a rig that is quick to try starts with
 CLOSING_IN = (0.08, 0.06, 0.045, 0.035, 0.025, 0.02, 0.015)  # tolerances, metres
+JUMP, JUMP_COST = 0.25, 5.0  # metres from where a joint is expected that cost half of this misfit
 HEADINGS = 8  # tried around the up direction
 LIMBS = [angles_of(branch(side + root)) for side in ("Left", "Right") for root in ("Shoulder", "UpLeg")]
 HELD = np.minimum(SPREAD, np.radians(4))  # spread of a pose that is being held
@@ -33,6 +34,7 @@ class Search:
 
     rig: Rig
     seen: Observation
+    near: np.ndarray | None = None  # [J, 3], where the frames around this one put the joints
 
     def evidence(self, posed: Posed, tolerance: float) -> Pulls:
         """Depth, silhouette, and the keypoints whichever way round suits the pose."""
@@ -45,7 +47,15 @@ class Search:
 
     def refine(self, start: Pose, expected: Expectation | None = None, tolerances: Sequence[float] = CLOSING_IN) -> Fit:
         pose = fit_pose(self.rig, start, self.evidence, tolerances, expected)
-        return Fit(pose, self.evidence(self.rig.pose(pose), 0.02).misfit + strain(pose))
+        return self.judge(pose)
+
+    def judge(self, pose: Pose) -> Fit:
+        posed = self.rig.pose(pose)
+        misfit = self.evidence(posed, 0.02).misfit + strain(pose)
+        if self.near is not None:
+            squared = ((posed.joints - self.near) ** 2).sum(axis=1)
+            misfit += JUMP_COST * float((squared / (squared + JUMP**2)).sum())
+        return Fit(pose, misfit)
 
     def on_keypoints(self, keypoints: Keypoints, start: Pose | None = None) -> Pose:
         """The pose that the keypoints alone suggest."""

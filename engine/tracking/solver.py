@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.rig import Posed, Rig
-from ..body.skeleton import ANGLES, LEAST, MOST, PARAMETERS, PARENTS, SPREAD, Pose
+from ..body.skeleton import ANGLES, LEAST, MOST, NAMES, PARAMETERS, PARENTS, SPREAD, Pose, angles_of
 from ..geometry.kernel import kernel
 from .pulls import Pulls
 
@@ -14,6 +14,16 @@ LIMIT_SLACK = np.radians(2)  # past a joint's limit, this much costs one standar
 DAMPING = (
     1 / np.array([0.1] * 3 + [0.2] * 3 + [0.25] * ANGLES) ** 2
 )  # steps much beyond these metres and radians are held back
+
+# The inverse covariance of usual poses. People tend to raise both arms, and bend both elbows, alike.
+_MIRRORED = np.array(
+    [
+        np.eye(ANGLES)[angles_of([NAMES.index(f"Left{name}")])[angle]]
+        - np.eye(ANGLES)[angles_of([NAMES.index(f"Right{name}")])[angle]]
+        for name, angle in [("Arm", 1), ("ForeArm", 0)]
+    ]
+)
+USUAL = (np.eye(ANGLES) + 2 * _MIRRORED.T @ _MIRRORED) / SPREAD**2
 
 Evidence = Callable[[Posed, float], Pulls]
 """The pulls on a posed rig, at a tolerance in metres."""
@@ -42,22 +52,26 @@ class Equations:
     vector: np.ndarray  # [PARAMETERS]
 
 
-def pose_system(pose: Pose, jacobian: np.ndarray, pulls: Pulls) -> tuple[np.ndarray, np.ndarray]:
-    """Normal equations for the pulls and the joints' usual range. Columns after the pose's are the caller's."""
+def pose_system(pose: Pose, jacobian: np.ndarray, pulls: Pulls, habit: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Normal equations for the pulls and the joints' usual range. Columns after the pose's are the caller's.
+
+    `habit` is how much the usual pose counts: less than 1 for a frame that is one of many alike.
+    """
     matrix, vector = (jacobian.T @ jacobian).astype(float), (pulls.distances @ jacobian).astype(float)
     excess = pose.angles - pose.angles.clip(LEAST, MOST)
     angles = np.arange(6, PARAMETERS)
-    matrix[angles, angles] += 1 / SPREAD**2 + (excess != 0) / LIMIT_SLACK**2
-    vector[angles] -= pose.angles / SPREAD**2 + excess / LIMIT_SLACK**2
+    matrix[6:PARAMETERS, 6:PARAMETERS] += habit * USUAL
+    matrix[angles, angles] += (excess != 0) / LIMIT_SLACK**2
+    vector[angles] -= habit * USUAL @ pose.angles + excess / LIMIT_SLACK**2
     return matrix, vector
 
 
 def pose_equations(
-    rig: Rig, pose: Pose, evidence: Evidence, tolerance: float, expected: Expectation | None
+    rig: Rig, pose: Pose, evidence: Evidence, tolerance: float, expected: Expectation | None, habit: float = 1
 ) -> Equations:
     posed = rig.pose(pose)
     pulls = evidence(posed, tolerance)
-    matrix, vector = pose_system(pose, pose_jacobian(rig, posed, pulls), pulls)
+    matrix, vector = pose_system(pose, pose_jacobian(rig, posed, pulls), pulls, habit)
     hold = DAMPING.copy()
     if expected:
         weights = expected.weights(pose.angles)

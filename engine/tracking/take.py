@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..body.rig import Rig
 from ..body.skeleton import PARAMETERS, SPREAD, Pose
@@ -14,13 +15,16 @@ from ..fusion.surface import State
 from ..parallel import in_order
 from .align import POSE_TOLERANCES, align_cloth, fine_evidence
 from .observation import Observation
-from .search import CLOSING_IN, HELD, SEARCH_SPACING, Fit, Search, best
+from .search import CLOSING_IN, HELD, LIMBS, SEARCH_SPACING, Fit, Search, best
 from .solver import DAMPING, Equations, Evidence, Expectation, pose_equations
 from .window import step_together
 
 WINDOW, LOOK_AHEAD = 24, 6  # frames finished at a time, and frames beyond them that inform them
 LOST_SECONDS = 0.3  # after a longer gap the last pose is no guide
 DRIFT = 8  # a joint's likely change in a second, in its usual spreads
+MOMENTUM = 0.6  # of the last frames' motion that is expected to go on
+SPIKE, SPIKE_SECONDS = 0.15, 0.1  # no joint goes this many metres and back within this time
+POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 CLEARLY_BETTER = 3  # misfit by which a fresh start must beat carrying on
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
@@ -42,7 +46,7 @@ def track(
     settled: list[Moment] = []
     window = list(islice(moments, WINDOW + LOOK_AHEAD))
     while window:
-        window = _refine(performer, settled, _backward(rig, window))
+        window = _refine(performer, settled, _despike(rig, settled, _backward(rig, window)))
         count = WINDOW if len(window) == WINDOW + LOOK_AHEAD else len(window)
         yield from in_order(partial(_finish, performer), window[:count])
         settled, window = window[:count][-2:], window[count:] + list(islice(moments, WINDOW))
@@ -58,8 +62,8 @@ def _forward(
         if seen is None:
             missed.append(time)
             continue
-        search = Search(rig, seen)
-        fit = _follow(search, last, time) if last and time - last[-1].time < LOST_SECONDS else _start(search, held, up)
+        following = last and time - last[-1].time < LOST_SECONDS
+        fit = _follow(rig, seen, last, time) if following else _start(Search(rig, seen), held, up)
         for between in missed:
             share = (time - between) / (time - last[-1].time) if last else 0
             pose = fit.pose.moved(share * fit.pose.step_to(last[-1].fit.pose)) if last else fit.pose
@@ -76,19 +80,23 @@ def _start(search: Search, held: np.ndarray, up: np.ndarray) -> Fit:
     return search.swap_limbs(chosen, [best(free).pose, turned.pose])
 
 
-def _carry_on(search: Search, neighbours: list[Moment], time: float) -> tuple[Fit, Expectation]:
-    """The fit that continues the motion of the neighbours, the nearest of which is last."""
+def _predict(neighbours: list[Moment], time: float) -> tuple[Pose, Expectation]:
+    """Where the neighbours' motion leads. The nearest of them is last."""
     near, far = neighbours[-1], neighbours[0]
-    start = near.fit.pose
+    pose = near.fit.pose
     if near is not far and abs(near.time - far.time) < LOST_SECONDS:
-        start = start.moved(-0.6 * start.step_to(far.fit.pose) * (time - near.time) / (near.time - far.time))
-    expected = Expectation(start.angles, SPREAD * min(DRIFT * abs(time - near.time), 1))
-    return search.refine(start, expected, CLOSING_IN[1:]), expected
+        pose = pose.moved(-MOMENTUM * pose.step_to(far.fit.pose) * (time - near.time) / (near.time - far.time))
+    return pose, Expectation(pose.angles, SPREAD * min(DRIFT * abs(time - near.time), 1))
 
 
-def _follow(search: Search, last: list[Moment], time: float) -> Fit:
-    fit, expected = _carry_on(search, last, time)
-    fresh = search.refine(search.on_keypoints(search.seen.keypoints))
+def _joints(rig: Rig, pose: Pose) -> np.ndarray:
+    return rig.skeleton.articulate(pose)[0][:, :3, 3]
+
+
+def _follow(rig: Rig, seen: Observation, last: list[Moment], time: float) -> Fit:
+    start, expected = _predict(last, time)
+    search = Search(rig, seen, _joints(rig, start))
+    fit, fresh = search.refine(start, expected, CLOSING_IN[1:]), search.refine(search.on_keypoints(seen.keypoints))
     if fresh.misfit < fit.misfit - CLEARLY_BETTER:
         fit, fresh = fresh, fit
     return search.swap_limbs(fit, [fresh.pose], expected)
@@ -100,11 +108,28 @@ def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:
     for index in range(len(window) - 2, -1, -1):
         moment, later = window[index], window[index + 1]
         if moment.seen and later.seen and later.time - moment.time < LOST_SECONDS:
-            search = Search(rig, moment.seen)
-            fit, expected = _carry_on(search, window[index + 1 : index + 3][::-1], moment.time)
-            better, other = (fit, moment.fit) if fit.misfit < moment.fit.misfit + 1 else (moment.fit, fit)
+            start, expected = _predict(window[index + 1 : index + 3][::-1], moment.time)
+            search = Search(rig, moment.seen, _joints(rig, start))
+            fits = [search.refine(start, expected, CLOSING_IN[1:]), search.judge(moment.fit.pose)]
+            better, other = sorted(fits, key=lambda fit: fit.misfit)
             window[index] = replace(moment, fit=search.swap_limbs(better, [other.pose], expected))
     return window
+
+
+def _despike(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
+    """A limb that is somewhere else for a frame or two goes back to where the frames around it have it."""
+    moments = settled + window
+    angles = np.array([moment.fit.pose.angles for moment in moments])
+    usual = median_filter(angles, (5, 1), mode="nearest")
+    for index, moment in enumerate(moments[len(settled) :], len(settled)):
+        pose = moment.fit.pose
+        strayed = np.linalg.norm(_joints(rig, pose) - _joints(rig, replace(pose, angles=usual[index])), axis=1) > SPIKE
+        brief = moments[min(index + 1, len(moments) - 1)].time - moments[max(index - 1, 0)].time < SPIKE_SECONDS
+        for limb in LIMBS:
+            if brief and strayed[1 + limb // 3].any():
+                angles[index, limb] = usual[index, limb]
+        moments[index] = replace(moment, fit=replace(moment.fit, pose=replace(pose, angles=angles[index])))
+    return moments[len(settled) :]
 
 
 def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -> list[Moment]:
@@ -116,11 +141,12 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -
     def measure(index: int) -> Equations:
         evidence = evidences[index]
         expected = Expectation(performer.held, HELD) if index == 0 and not settled else None
-        return pose_equations(surface.rig, poses[index], evidence, tolerance, expected) if evidence else UNSEEN
+        return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit) if evidence else UNSEEN
 
     evidences, poses = list(in_order(gather, window)), [moment.fit.pose for moment in window]
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
+    habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
     for tolerance in (0.015, *POSE_TOLERANCES):  # noqa: B007 (`measure` reads it)
         equations = [SETTLED] * len(settled) + list(in_order(measure, range(len(window))))
         poses = step_together(before + poses, equations, times)[len(settled) :]
