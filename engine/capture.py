@@ -1,7 +1,6 @@
 """A take made ready to be seen from any camera: the engine's Python interface."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from . import stored
 from .body.skeleton import ANGLES, Pose
 from .cache import code_digest, default_cache, entry
 from .camera import Camera
+from .coverage import coverage_notes
 from .detection.detect import Detections, detect
 from .detection.floor import Floor
 from .errors import VCapError
@@ -17,8 +17,8 @@ from .fusion.performer import Performer, build_performer
 from .fusion.selector import select_views, signature
 from .fusion.surface import State
 from .geometry.mesh import Mesh
-from .notes import bridged_note, unseen_note
-from .parallel import in_order, one_thread_each
+from .notes import bridged_note
+from .parallel import in_order, one_thread_each, shared_results
 from .progress import Progress, silent, steps
 from .recordings import open_recording
 from .recordings.recording import Recording
@@ -31,7 +31,12 @@ from .tracking.take import track
 BANK_FRAMES = 120  # looked at, however long the bank is
 BANK_VIEWS = 36  # of those, fused
 LOOK_FRAMES = 8  # of the take, for its light
-DETECTION_CODE = "engine/recordings/*.py", "engine/detection/*.py", "engine/survey.py", "engine/capture.py"
+DETECTION_CODE = (
+    "engine/recordings/*.py",
+    "engine/detection/*.py",
+    "engine/geometry/image.py",
+    *(f"engine/{name}.py" for name in ("camera", "capture", "stored", "survey")),
+)
 FITTING_CODE = *(f"engine/{part}/*.py" for part in ("geometry", "body", "tracking", "fusion")), "models/body.npz"
 
 
@@ -62,7 +67,7 @@ class Capture:
         self.stage_from_world = footage.placement.stage_from_world
         self._footage, self._states = footage, np.load(tracked / "states.npy", mmap_mode="r")
         self._look = stored.load(tracked / "look.npz", Look)
-        self.live = lru_cache(maxsize=2)(self._live)
+        self.live = shared_results(self._live)
 
     def state(self, frame: int) -> State:
         if not 0 <= frame < len(self.take):
@@ -92,13 +97,25 @@ def prepare(take: Path, bank: Path | None = None, cache: Path | None = None, pro
     cache = cache or default_cache()
     recording, turn = open_recording(take), open_recording(bank) if bank else None
     with one_thread_each():
-        source = _find(turn, _spread(range(len(turn)), BANK_FRAMES), cache, progress) if turn else None
+        source = _find_in_bank(turn, cache, progress) if turn else None
         footage = _find(recording, list(range(len(recording))), cache, progress)
         fitted = _fit(source or footage, cache, progress)
         performer = stored.load(fitted / "performer.npz", Performer)
         tracked = _track(footage, performer, fitted.name, cache, progress)
-    notes = bridged_note(footage.detections.found, len(recording)) + unseen_note(performer, bank is not None)
+    notes = bridged_note(footage.detections.found, len(recording)) + coverage_notes(performer, bank is not None)
     return Capture(footage, performer, tracked, notes)
+
+
+def fit_performer(bank: Path, cache: Path | None = None, progress: Progress = silent) -> Performer:
+    """The performer that `prepare` would use with this bank, for any take."""
+    cache = cache or default_cache()
+    with one_thread_each():
+        fitted = _fit(_find_in_bank(open_recording(bank), cache, progress), cache, progress)
+    return stored.load(fitted / "performer.npz", Performer)
+
+
+def _find_in_bank(bank: Recording, cache: Path, progress: Progress) -> Footage:
+    return _find(bank, _spread(range(len(bank)), BANK_FRAMES), cache, progress)
 
 
 def _spread(frames: range | list[int], count: int) -> list[int]:
@@ -131,7 +148,7 @@ def _fit(bank: Footage, cache: Path, progress: Progress) -> Path:
 def _track(take: Footage, performer: Performer, performer_key: str, cache: Path, progress: Progress) -> Path:
     def build(folder: Path) -> None:
         frames = range(len(take.recording))
-        row = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
+        row: list[tuple] = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
         row.append(("offsets", np.float16, (len(performer.surface.graph.nodes), 3)))
         states = track(performer, in_order(take.observe, frames), take.recording.times, take.placement.floor.up)
         with (folder / "states.npy").open("wb") as file:

@@ -24,6 +24,8 @@ app = typer.Typer(
 
 Source = Annotated[Path, Argument(help="A recording: a folder of colour and depth images, or a Record3D .r3d file.")]
 NewFolder = Annotated[Path, Option("--out", "-o", help="The folder to make; it must be new or empty.")]
+Cache = Annotated[Path | None, Option(help="The folder for prepared results.", show_default="the user's")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(min=0, help="Decides everything that is random.")]
 
 
@@ -58,7 +60,7 @@ def demo(out: Annotated[Path, Option("--out", "-o", help="The folder for the res
 
 
 @app.command()
-def info(source: Source, as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False) -> None:
+def info(source: Source, as_json: AsJson = False) -> None:
     """Describe a recording."""
     from .recordings import open_recording
     from .recordings.summary import summarize
@@ -88,7 +90,7 @@ def render(
     frames: Annotated[str, Option(metavar="A:B", help="Only these frames, from 0, with B excluded.")] = ":",
     size: Annotated[str | None, Option(metavar="WxH", help="The orbit's size.", show_default=ORBIT_SIZE)] = None,
     method: Annotated[Method, Option(help="How the bank is warped to the live pose.")] = Method.surface,
-    cache: Annotated[Path | None, Option(help="The folder for prepared results.", show_default="the user's")] = None,
+    cache: Cache = None,
 ) -> None:
     """Render the performer from new viewpoints."""
     if orbit == (cameras is not None):
@@ -120,6 +122,51 @@ def render(
     for note in capture.notes:
         typer.echo(f"Note: {note}", err=True)
     typer.echo(f"Wrote {len(shots)} pictures to {out}")
+
+
+@app.command()
+def coverage(
+    bank: Source,
+    out: Annotated[Path, Option("--out", "-o", help="The PNG file to write.")],
+    cache: Cache = None,
+) -> None:
+    """Picture what a bank shows of the performer, and say what it lacks."""
+    from .recordings import open_recording
+    from .shots import check_destination, write_png
+
+    if out.suffix.lower() != ".png":
+        raise VCapError(f"The picture is a PNG file. Give -o a name that ends in .png, not {out.name}.")
+    check_destination(out.parent, [open_recording(bank)])
+
+    from .capture import fit_performer
+    from .coverage import coverage_notes, coverage_picture
+
+    with shown_progress() as progress:
+        performer = fit_performer(bank, cache, progress)
+    write_png(out, coverage_picture(performer))
+    typer.echo("\n".join([*(coverage_notes(performer, True) or ["The bank shows every side."]), f"Wrote {out}"]))
+
+
+@app.command()
+def evaluate(
+    case: Annotated[Path, Argument(help="A folder with take, bank, cameras.json and truth, as `vcap synth` makes.")],
+    sheet: Annotated[Path | None, Option(help="A contact sheet to write, as PNG: a row for each stage.")] = None,
+    vgg: Annotated[bool, Option(help="Also measure VGG distance, which downloads VGG16 once.")] = True,
+    as_json: AsJson = False,
+    cache: Cache = None,
+) -> None:
+    """Score each stage of the renderer against a case's true views."""
+    from .evaluation import stages
+    from .shots import write_png
+    from .training.vgg import vgg_weights
+
+    with shown_progress() as progress:
+        result = stages.evaluate(case, vgg_weights() if vgg else None, cache, progress)
+    if sheet:
+        write_png(sheet, result.sheet)
+    table = [f"{'':8}" + "".join(f"{key:>9}" for key in result.scores["output"])]
+    table += [f"{name:8}" + "".join(f"{value:9.3f}" for value in row.values()) for name, row in result.scores.items()]
+    typer.echo(json.dumps(result.scores) if as_json else "\n".join(table))
 
 
 @app.command()

@@ -16,6 +16,7 @@ from .files import atomic
 from .launch import ROOT, launch_arguments, launch_environment
 from .orbit import orbit_cameras
 from .progress import Progress, silent, steps
+from .shots import render_in_order
 
 SIZE = 720, 720
 BACKDROP = 110  # an sRGB grey that neither dark hair nor pale clothes vanish into
@@ -74,8 +75,11 @@ def _write_orbit(capture: Capture, path: Path, progress: Progress) -> None:
         rate = Fraction(capture.take.fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"crf": QUALITY})
         stream.width, stream.height, stream.pix_fmt = *SIZE, "yuv420p"
-        for frame, camera in steps(orbit_cameras(capture, SIZE), "Rendering the orbit", progress):
-            image = capture.render(frame, camera).astype(np.float32)
+        views = orbit_cameras(capture, SIZE)
+        for _, pixels in zip(
+            steps(views, "Rendering the orbit", progress), render_in_order(capture, views), strict=True
+        ):
+            image = pixels.astype(np.float32)
             flat = BACKDROP + (image[..., :3] - BACKDROP) * image[..., 3:] / 255
             container.mux(stream.encode(av.VideoFrame.from_ndarray(flat.round().astype(np.uint8), "rgb24")))
         container.mux(stream.encode())

@@ -64,6 +64,7 @@ class PrepareRequest:
 class Prepared:
     surface: Surface  # at the take's first frame
     notes: list[str]
+    coverage: np.ndarray  # [H, W, 4] uint8, a picture of what the bank shows
 
 
 @dataclass(frozen=True)

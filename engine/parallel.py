@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+from threading import Lock
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -24,6 +26,25 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def shared_results(function: Callable[[int], R]) -> Callable[[int], R]:
+    """Keep the last few results, each worked out once however many threads ask for it together."""
+    finding = Lock()
+
+    @lru_cache(WORKERS + 1)
+    def slots(key: int) -> "tuple[Lock, list[R]]":
+        return Lock(), []
+
+    def shared(key: int) -> R:
+        with finding:
+            lock, result = slots(key)
+        with lock:
+            if not result:
+                result.append(function(key))
+        return result[0]
+
+    return shared
 
 
 def one_thread_each() -> threadpool_limits:

@@ -1,9 +1,7 @@
 """Rendering many views to PNG files."""
 
 import tempfile
-from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -14,12 +12,10 @@ import numpy as np
 from .camera import Camera
 from .errors import VCapError
 from .files import atomic
+from .parallel import in_order, one_thread_each
 from .progress import Progress, silent, steps
 from .recordings import Recording
 from .recordings.folder import FRAME_FOLDERS
-
-WRITERS = 2  # threads; encoding a picture takes about as long as rendering it
-BACKLOG = 4  # pictures that may wait for a writer, which bounds the memory on a slow disk
 
 
 class Renderer(Protocol):
@@ -55,13 +51,16 @@ def write_png(path: Path, image: np.ndarray) -> None:
         scratch.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA))[1].data)
 
 
+def render_in_order(capture: Renderer, views: Iterable[tuple[int, Camera]]) -> Iterator[np.ndarray]:
+    """The pictures of these frames and cameras, several being rendered at once."""
+    with one_thread_each():
+        yield from in_order(lambda view: capture.render(*view), views)
+
+
 def write_shots(capture: Renderer, shots: Sequence[Shot], progress: Progress = silent) -> None:
-    """Render in the order of the frames, so that each is prepared once, while other threads encode and write."""
-    pending: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(WRITERS) as pool:
-        for shot in steps(sorted(shots, key=lambda shot: shot.frame), "Rendering", progress):
-            pending.append(pool.submit(write_png, shot.path, capture.render(shot.frame, shot.camera)))
-            while pending and (len(pending) > BACKLOG or pending[0].done()):
-                pending.popleft().result()
-        for write in pending:
-            write.result()
+    """Render in the order of the frames, so that each is prepared once."""
+    shots = sorted(shots, key=lambda shot: shot.frame)
+    images = render_in_order(capture, ((shot.frame, shot.camera) for shot in shots))
+    written = in_order(lambda pair: write_png(pair[0].path, pair[1]), zip(shots, images, strict=True))
+    for _ in zip(steps(shots, "Rendering", progress), written, strict=True):
+        pass

@@ -69,9 +69,7 @@ def _answer(request: object, progress: Progress) -> object:
         case messages.SurveyRequest(take):
             return _survey(take, progress)
         case messages.PrepareRequest(sources):
-            capture = _prepare(sources, progress)
-            mesh = capture.mesh(0)
-            return messages.Prepared(messages.Surface(mesh.vertices, mesh.faces, mesh.colors), capture.notes)
+            return _prepared(_prepare(sources, progress))
         case messages.RenderRequest():
             return _render(request, progress)
         case messages.ClearRequest():
@@ -99,6 +97,14 @@ def _prepare(sources: messages.Sources, progress: Progress) -> "Capture":
             "Point the performer at the original recording, or import this one as a new take."
         )
     return prepare(sources.take, sources.bank, progress=progress)
+
+
+def _prepared(capture: "Capture") -> messages.Prepared:
+    from .coverage import coverage_picture
+
+    mesh = capture.mesh(0)
+    surface = messages.Surface(mesh.vertices, mesh.faces, mesh.colors)
+    return messages.Prepared(surface, capture.notes, coverage_picture(capture.performer))
 
 
 def _render(request: messages.RenderRequest, progress: Progress) -> messages.Written:

@@ -1,5 +1,7 @@
 """The neural blender: a small U-Net that turns a view's layers into colour and alpha."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -57,8 +59,8 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, widths: tuple[int, ...]) -> None:
         super().__init__()
-        self.down = nn.ModuleList(_block(a, b, 2, 2) for a, b in zip((inputs, *widths), widths, strict=False))
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(widths, widths[1:], strict=False))
+        self.down = nn.ModuleList(_block(a, b, 2, 2) for a, b in pairwise((inputs, *widths)))
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for width in widths[:-1])
         self.head = nn.ConvTranspose2d(widths[0], outputs, 2, 2)
 

@@ -44,7 +44,7 @@ def import_bank(filepath: str) -> Job:
     performer = next((item for item in bpy.data.objects if item.session_uid == identity), None)
     if performer is None or not performer.users_collection:
         raise VCapError("The performer was deleted while its bank was prepared. Import the take again.")
-    attach_bank(performer, to_store(bank, filepath))
+    attach_bank(performer, to_store(bank, filepath), prepared.coverage)
     replace_surface(performer, prepared.surface)
     performer.vcap.notes = "\n".join(prepared.notes)
     bpy.context.view_layer.update()

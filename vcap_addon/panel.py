@@ -38,6 +38,8 @@ def _draw_performer(layout: bpy.types.UILayout, performer: bpy.types.Object, con
     if bank := bank_of(performer):
         layout.prop(bank.vcap, "source", text="Bank")
     layout.prop(performer.vcap, "start_frame")
+    if bank and bank.vcap.coverage and bank.vcap.coverage.preview:
+        layout.template_icon(bank.vcap.coverage.preview.icon_id, scale=10)
     width = max(int(context.region.width / (CHARACTER_WIDTH * context.preferences.system.ui_scale)) - 10, 10)
     for note in (
         performer.vcap.notes.splitlines() if bank else ["With no bank, only the sides seen in the take are known."]

@@ -79,17 +79,28 @@ def add_performer(context: bpy.types.Context, name: str, source: str, surveyed: 
     return performer
 
 
-def attach_bank(performer: bpy.types.Object, source: str) -> None:
+def attach_bank(performer: bpy.types.Object, source: str, coverage: np.ndarray) -> None:
     """Add a ring on the floor that stands for the bank. It replaces a bank that no other performer uses."""
     old, performer.vcap.bank = performer.vcap.bank, None
     if old and not any(item.vcap.bank == old for item in bpy.data.objects):
+        picture = old.vcap.coverage
         bpy.data.objects.remove(old)
+        if picture and not picture.users:
+            bpy.data.images.remove(picture)
     bank = bpy.data.objects.new(f"{performer.name} Bank", None)
     bank.empty_display_type, bank.empty_display_size, bank.rotation_euler.x = "CIRCLE", 0.5, np.pi / 2
     bank.vcap.role, bank.vcap.version, bank.vcap.source = "BANK", FORMAT_VERSION, source
-    bank.parent = performer
+    bank.parent, bank.vcap.coverage = performer, _packed_image(f"{performer.name} Coverage", coverage)
     performer.users_collection[0].objects.link(bank)
     performer.vcap.bank = bank
+
+
+def _packed_image(name: str, pixels: np.ndarray) -> bpy.types.Image:
+    image = bpy.data.images.new(name, pixels.shape[1], pixels.shape[0])
+    image.pixels.foreach_set((pixels[::-1] / np.float32(255)).ravel())
+    image.pack()
+    image.preview_ensure()
+    return image
 
 
 def replace_surface(performer: bpy.types.Object, surface: Surface) -> None:

@@ -36,6 +36,13 @@ class ObjectSettings(bpy.types.PropertyGroup):
         name="Recording", description="The recording's file or folder", subtype="FILE_PATH", options=PATH_OPTIONS
     )
 
+    # A bank's
+    coverage: PointerProperty(
+        name="Coverage",
+        description="What the bank shows of the performer; magenta was never seen",
+        type=bpy.types.Image,
+    )
+
     # A performer's
     bank: PointerProperty(
         name="Bank",

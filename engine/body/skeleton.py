@@ -29,13 +29,13 @@ _LIMBS = {
     "Leg": ("UpLeg", (-150, 10, 35), (-8, 8, 3), (-35, 35, 9)),
     "Foot": ("Leg", (-65, 45, 20), (-50, 50, 14), (-60, 60, 18)),
 }
-_JOINTS = _TRUNK | {
+_JOINTS: dict[str, tuple] = _TRUNK | {
     side + name: (side + parent if parent in _LIMBS else parent, *ranges)
     for side in ("Left", "Right")
     for name, (parent, *ranges) in _LIMBS.items()
 }
 NAMES = list(_JOINTS)
-PARENTS = np.array([NAMES.index(str(row[0])) if row[0] else -1 for row in _JOINTS.values()])
+PARENTS = np.array([NAMES.index(row[0]) if row[0] else -1 for row in _JOINTS.values()])
 LEAST, MOST, SPREAD = np.radians([row[1:] for row in _JOINTS.values()][1:]).reshape(-1, 3).T  # each [ANGLES]
 ANGLES = len(SPREAD)
 PARAMETERS = 6 + ANGLES  # a step is the hips' shift and turn in the world, then the angles

@@ -1,6 +1,10 @@
 """MediaPipe's BlazePose: a detector that proposes a crop, and a network that finds landmarks and a mask in it."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -42,8 +46,9 @@ class BlazePose:
     def __init__(self) -> None:
         folder = pose_model_folder()
         self._detector, self._landmarker = (Interpreter(str(folder / name)) for name in (DETECTOR, LANDMARKER))
-        self._detector.allocate_tensors()
-        self._landmarker.allocate_tensors()
+        with _without_native_log():
+            self._detector.allocate_tensors()
+            self._landmarker.allocate_tensors()
 
     def find(self, color: np.ndarray, last: Sighting | None = None) -> Sighting | None:
         """The person last seen, if given and still there; otherwise the clearest person in the RGB image."""
@@ -93,10 +98,21 @@ class BlazePose:
         landmarks = landmarks.reshape(-1, 5)
         pixels = (landmarks[:, :2] - 0.5) @ turn.T + image_from_crop[:, 2]
         confidence = expit(landmarks[:33, 3:]).min(axis=1)
-        ours = (FROM_LANDMARKS @ values[:33] for values in (pixels, metric[2::3], confidence))
-        return Sighting(
-            float(score[0]), next(ours), next(ours), next(ours), mask[..., 0], image_from_crop, pixels[33:35]
-        )
+        points, depths, confidence = (FROM_LANDMARKS @ values[:33] for values in (pixels, metric[2::3], confidence))
+        return Sighting(float(score[0]), points, depths, confidence, mask[..., 0], image_from_crop, pixels[33:35])
+
+
+@contextmanager
+def _without_native_log() -> Iterator[None]:
+    """LiteRT announces its delegate on the process's standard error, and has no switch for that."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 def _run(model: Interpreter, image: np.ndarray) -> list[np.ndarray]:

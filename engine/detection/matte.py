@@ -41,7 +41,7 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
         return None
     box_from_crop = sighting.image_from_crop - [[0, 0, left], [0, 0, top]]
     logits = cv2.warpAffine(
-        sighting.mask_logits.clip(-8, 8), box_from_crop, (right - left, bottom - top), borderValue=-8
+        sighting.mask_logits.clip(-8, 8), box_from_crop, (right - left, bottom - top), borderValue=[-8]
     )
     color, depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
 

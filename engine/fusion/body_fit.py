@@ -15,7 +15,7 @@ from ..parallel import in_order
 from ..progress import Progress, steps
 from ..tracking.observation import Observation
 from ..tracking.pulls import Pulls
-from ..tracking.search import HELD, SEARCH_SPACING, Fit, Search, best
+from ..tracking.search import HELD, SEARCH_SPACING, Search, best
 from ..tracking.solver import DAMPING, Expectation, pose_jacobian, pose_system
 
 INDEPENDENT_VIEWS = 6  # however many views there are, they say no more about shape than this many unrelated ones
@@ -41,11 +41,7 @@ def fit_body(views: list[Observation], progress: Progress) -> BodyFit:
         return best(Search(rig, view).from_keypoints()).pose
 
     def searched(view: Observation) -> Pose:
-        search = Search(rig, view)
-        fits = search.from_keypoints()
-        turned = search.from_headings(fit.held.angles, up)
-        fits.append(Fit(turned.pose, turned.misfit - 3))
-        return search.swap_limbs(best(fits), [best(fits[:2]).pose, turned.pose], fit.held).pose
+        return Search(rig, view).from_nothing(fit.held, up).pose
 
     stages = steps(range(4), "Fitting the body", progress)
     next(stages)

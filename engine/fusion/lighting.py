@@ -17,6 +17,7 @@ from .surface import Shape, Surface
 GAMMA = 2.2  # colours stay sRGB-encoded, so light scales them by its 1 / GAMMA power
 SHADOW_PIXEL = 0.006  # metres
 SHADOW_LIFT = 0.012  # metres off the surface at which shadow is looked up, so that it does not shade itself
+SHADOW_TAPS = np.array([(1, 0.5), (-0.5, 1), (-1, -0.5), (0.5, -1)], np.float32)  # pixels, to soften its edge
 SCATTER = 0.05  # of log colour, from causes other than light
 CONVINCING = 0.08, 0.2  # shares of the misfit that a light must explain to be believed at all, and fully
 DOUBT = 6  # a change of the light by 1 must explain as much as this many patches
@@ -51,10 +52,7 @@ def shadows(surface: Surface, shape: Shape, light: Light) -> np.ndarray:
     nearest = rasterize(points, surface.rig.faces, lamp).depth
     nearest[nearest == 0] = np.inf
     pixels = lamp.project(shape.vertices + SHADOW_LIFT * shape.normals)
-    taps = [
-        pick(nearest, pixels[:, :2] + tap) < pixels[:, 2] - SHADOW_LIFT
-        for tap in np.float32([(1, 0.5), (-0.5, 1), (-1, -0.5), (0.5, -1)])
-    ]
+    taps = [pick(nearest, pixels[:, :2] + tap) < pixels[:, 2] - SHADOW_LIFT for tap in SHADOW_TAPS]
     return np.mean(taps, axis=0, dtype=np.float32)
 
 

@@ -1,7 +1,7 @@
 """The performer: one rigged, clothed, textured surface, made from the bank's views."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -14,9 +14,10 @@ from ..geometry.mesh import unit
 from ..parallel import in_order
 from ..progress import Progress, steps
 from ..tracking.align import POSE_TOLERANCES, align_cloth, fine_evidence
+from ..tracking.depth_pulls import depth_pulls
 from ..tracking.nonrigid import Give, at_rest, build_graph, fit_offsets
 from ..tracking.observation import Observation
-from ..tracking.pulls import Pulls, depth_pulls
+from ..tracking.pulls import Pulls
 from ..tracking.search import Search
 from ..tracking.solver import Expectation, fit_pose
 from .body_fit import INDEPENDENT_VIEWS, fit_body, held_spread
@@ -27,7 +28,7 @@ from .volume import View, fuse_surface
 
 ROUNDS = 2  # of laying the surface on the views and fusing them again
 FIRST_REACH, LATER_REACH = 0.15, 0.04  # metres from the last surface within which the next may lie
-ARM_CLEARANCE = 0.035  # metres
+ARM_CLEARANCE = 0.035  # metres between a forearm and the body, within which they fuse
 DRESSING = Give(bend=0.008, stray=0.05)
 MOVING = np.radians(12)  # a joint whose spread is wider than this is not being held
 
@@ -41,6 +42,7 @@ class Performer:
 
 def build_performer(views: list[Observation], progress: Progress) -> Performer:
     fit = fit_body(views, progress)
+    # A joint that was not held rests in the A-pose, and the bones that it moves are restless.
     moving = 1 - 1 / (1 + (fit.held.spread / MOVING) ** 4)
     rest, restless = fit.held.angles * (1 - moving), (MOVED_BY[:, 1:] * moving[::3]).max(axis=1)
     body = _arms_clear(load_template().rig(fit.shape), rest)
@@ -98,13 +100,13 @@ def _dress(body: Rig, views: list[Observation], poses: list[Pose], held: Expecta
     offsets, rig = np.zeros((len(graph.nodes), 3), np.float32), body
     share = np.float32(np.sqrt(min(INDEPENDENT_VIEWS / len(views), 1)))
 
-    def measure(view: tuple[Observation, Pose]) -> tuple[Pose, Pulls]:
+    def measure(tolerance: float, view: tuple[Observation, Pose]) -> tuple[Pose, Pulls]:
         pose = fit_pose(rig, view[1], Search(rig, view[0]).evidence, [0.01], held)
         posed = rig.pose(pose)
         return pose, at_rest(rig, posed, depth_pulls(rig, posed, view[0], tolerance))
 
     for tolerance in (0.025, 0.02, 0.015, 0.01):
-        measured = list(in_order(measure, zip(views, poses, strict=True)))
+        measured = list(in_order(partial(measure, tolerance), zip(views, poses, strict=True)))
         poses, pulls = [pose for pose, _ in measured], reduce(add, [pulls for _, pulls in measured])
         pulls = Pulls(pulls.points, pulls.directions * share, pulls.distances * share)
         offsets = fit_offsets(graph, pulls, offsets, np.zeros_like(offsets), DRESSING)

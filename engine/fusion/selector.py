@@ -30,7 +30,7 @@ def select_views(signatures: np.ndarray, count: int) -> list[int]:
     """
     closeness = -np.linalg.norm(signatures[:, None] - signatures, axis=2)  # falls as the score does
     served, left = np.full(len(signatures), closeness.min()), list(range(len(signatures)))
-    chosen = []
+    chosen: list[int] = []
     while left and len(chosen) < count:
         chosen.append(left.pop(int(np.maximum(closeness[left], served).sum(axis=1).argmax())))
         served = np.maximum(served, closeness[chosen[-1]])

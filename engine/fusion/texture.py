@@ -23,6 +23,7 @@ WELL_SEEN = 0.06  # the weight below which a vertex's colour is filled in from i
 ROUND = 0.08  # what a distance round a bone counts for, against one along it
 RING_POINTS = 24
 JOIN_FADE = 0.15  # per edge squared: the seen colour gives way to the ring's over about 5 cm
+SEAM = 0.008  # metres from where an arm lies on the body, within which a view may have the wrong one's colour
 OUTLIER = 0.15  # difference from the other views' colour at which a view counts half
 
 
@@ -31,6 +32,7 @@ class Texture:
     texels: np.ndarray  # [Q, TEXELS, TEXELS, 3] float32, sRGB under ambient light; rows run from corner 0 to corner 3
     colors: np.ndarray  # [V, 3], the same at the vertices, a little blurred
     coverage: np.ndarray  # [V], 0 where no view saw the vertex, 1 where one saw it squarely
+    sharpness: np.ndarray  # [V], of the views that coloured the vertex
     light: Light  # the bank's, in the bank's world
 
 
@@ -39,7 +41,7 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
     shapes = [surface.shape(state) for state in states]
 
     def glance(index: int) -> tuple[np.ndarray, ...]:
-        sight = look(surface, shapes[index], views[index])
+        sight = look(surface, shapes[index], views[index], SEAM)
         return sight.pixels, sight.facing, sight.weights, sight.colors, shadows(surface, shapes[index], light)
 
     pixels, facing, trust, colors, shadowed = map(np.stack, zip(*in_order(glance, range(len(views))), strict=True))
@@ -61,7 +63,8 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
         weights = trust * facing**BROAD * agreement
 
     neighbours = adjacency(surface.quads, len(surface.vertices))
-    sharp = (weights * facing ** (SHARP - BROAD) + 1e-6 * weights).astype(np.float32)
+    crisp = np.array(list(in_order(Observation.sharpness, views)), np.float32) + 1e-3
+    sharp = weights * (facing ** (SHARP - BROAD) + 1e-6) * (crisp[:, None] / crisp.max()) ** 2
     sums = np.zeros((len(surface.quads), TEXELS, TEXELS, 4), np.float32)
 
     def gather(part: slice) -> None:
@@ -78,7 +81,8 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
     filled = _fill(surface, broad, total)
     shift = shift[:, :3] / (shift[:, 3:] + 1e-3)
     texels = _finish(sums, surface.quads, shift, filled, known[:, 0])
-    return Texture(texels, known * broad + (1 - known) * filled, (trust * facing).max(axis=0), light)
+    sharpness = crisp @ sharp / (sharp.sum(axis=0) + 1e-20)
+    return Texture(texels, known * broad + (1 - known) * filled, (trust * facing).max(axis=0), sharpness, light)
 
 
 def _mean(colors: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from ..geometry.sampling import bind_nearest
 from ..geometry.surface_nets import surface_net
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
-from ..tracking.pulls import OCCLUDER
+from ..tracking.visibility import in_the_open
 
 # Lengths are metres.
 VOXEL = 0.006
@@ -168,7 +168,7 @@ def _integrate(
             buried = -(floor[0] * rx + floor[1] * ry + floor[2]) * z - floor[3]
             if buried > -CARVING_SLACK:
                 beyond = max(beyond, buried + CARVING_SLACK)
-            elif beyond > 0 and 0 < scene_depth[y, x] < z + (0.04 if beyond > 0.02 else -OCCLUDER):
+            elif beyond > 0 and not in_the_open(beyond, scene_depth[y, x], z):
                 continue
             miss = min(beyond, TRUNCATION)
             if miss > sums[c, corner, 4]:

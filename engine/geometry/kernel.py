@@ -10,5 +10,5 @@ F = TypeVar("F", bound=Callable[..., object])
 
 def kernel(function: F) -> F:
     """Compile once, cache on disk, and release the GIL, so that threads can work on several frames at once."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(F, numba.njit(fastmath={"contract", "reassoc", "arcp", "nsz"}, **options)(function))
+    relaxed = {"contract", "reassoc", "arcp", "nsz"}  # all of fastmath but its assumption that numbers are finite
+    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=relaxed))

@@ -21,7 +21,7 @@ USUAL_PIXEL = 0.002
 def draw_layers(performer: Performer, live: Live, camera: Camera, pixel: float) -> np.ndarray:
     """[H, W, CHANNELS] float32 for a camera whose pixels are `pixel` metres wide at the performer."""
     surface, shape = performer.surface, live.shape
-    raster = rasterize(shape.vertices, surface.faces, camera)
+    raster = rasterize(shape.vertices, live.faces, camera)
     covered = raster.face >= 0
     values = np.column_stack([shape.vertices, shape.normals, live.gains, performer.texture.coverage])
     attributes = raster.interpolate(values, surface.faces)

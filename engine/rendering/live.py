@@ -12,6 +12,7 @@ from ..fusion.surface import Shape, State
 from ..geometry.image import nearest_set
 from ..geometry.sampling import diffuse
 from ..tracking.observation import Observation
+from .webs import tuck_in
 
 SEAM_FADE = 0.6  # per graph edge squared: the live frame's shading reaches a node or two into the unseen side
 CLOSE = 0.05  # metres from the surface within which a point is the performer's
@@ -30,6 +31,7 @@ class Filmed:
 @dataclass(frozen=True)
 class Live:
     shape: Shape
+    faces: np.ndarray  # the surface's, less the webs that the frame shows are not there
     gains: np.ndarray  # [V, 3], from the texture's colour to this frame's
     filmed: Filmed | None  # None in a bridged frame
 
@@ -49,10 +51,14 @@ def go_live(performer: Performer, take: Look, state: State, seen: Observation | 
         np.float32
     )
     if seen is None:
-        return Live(shape, gains, None)
+        return Live(shape, surface.faces, gains, None)
+    shape, faces = tuck_in(surface, shape, seen)
     sight = look(surface, shape, seen)
     return Live(
-        shape, gains * _match(performer, sight, gains), Filmed(seen, sight, _points(performer, shape, seen, sight))
+        shape,
+        faces,
+        gains * _match(performer, sight, gains),
+        Filmed(seen, sight, _points(performer, shape, seen, sight)),
     )
 
 

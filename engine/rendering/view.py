@@ -1,5 +1,6 @@
 """One picture: frame the performer, draw the layers, blend them."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -68,6 +69,8 @@ def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing
 
 def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) -> np.ndarray:
     """[H, W, 4] uint8: sRGB with straight alpha."""
+    if threading.current_thread() is not threading.main_thread():
+        torch.set_num_threads(1)  # views are being rendered side by side, and torch's own threads would spin
     image = np.zeros((camera.height, camera.width, 4), np.uint8)
     if framing := frame_performer(performer, live, camera):
         layers = torch.from_numpy(draw_layers(performer, live, framing.camera, framing.pixel))
@@ -81,7 +84,7 @@ def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) 
 def _resized(drawn: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     if size[0] < drawn.shape[1]:
         drawn[..., :3] *= drawn[..., 3:]
-        drawn = cv2.resize(drawn, size, interpolation=cv2.INTER_AREA)
+        drawn = np.asarray(cv2.resize(drawn, size, interpolation=cv2.INTER_AREA), np.float32)
         drawn[..., :3] /= drawn[..., 3:] + 1e-6
     pixels = cv2.resize(cv2.convertScaleAbs(drawn, alpha=255), size, interpolation=cv2.INTER_CUBIC)
     return cv2.copyTo(pixels, pixels[..., 3].copy())

@@ -6,16 +6,17 @@ from ..body.rig import Posed
 from ..body.skeleton import ANGLES, MOVED_BY, NAMES, Pose
 from ..fusion.surface import State, Surface
 from ..fusion.texture import Texture
+from .depth_pulls import depth_pulls
 from .flow import anchor
 from .nonrigid import Give, at_rest, fit_offsets
 from .observation import Observation
-from .pulls import Pulls, depth_pulls
+from .pulls import Pulls
 from .search import Search
 from .solver import Evidence, pose_jacobian
 
 CLOTH = Give(bend=0.03, stray=0.06)
 POSE_TOLERANCES, CLOTH_TOLERANCES = (0.01, 0.008, 0.008), (0.02, 0.01, 0.006)  # metres
-SEATING_TOLERANCES = (0.012, 0.008)
+SEATING_TOLERANCES = (0.012, 0.008)  # metres
 JOINT_SLIP, JOINT_TURN = 0.01, np.radians(3)  # metres and radians, usually
 
 

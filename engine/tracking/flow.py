@@ -11,7 +11,8 @@ from ..fusion.texture import Texture, paint
 from ..geometry.image import pick
 from ..geometry.raster import rasterize
 from .observation import Observation
-from .pulls import INDEPENDENT, Pulls, visible_points
+from .pulls import INDEPENDENT, Pulls
+from .visibility import visible_points
 
 # Lengths are metres.
 FLOW_PIXEL = 0.0035
@@ -51,16 +52,19 @@ def anchor(surface: Surface, texture: Texture, state: State, seen: Observation) 
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     matcher.setFinestScale(0)
     matcher.setVariationalRefinementIterations(0)
-    flow = matcher.calc(*((128 + 2 * image).clip(0, 255).astype(np.uint8) for image in (drawn, filmed)), None)
-    grid = np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in size)))
-    matched = cv2.remap(filmed, grid + flow, None, cv2.INTER_LINEAR)
+    before, after = ((128 + 2 * image).clip(0, 255).astype(np.uint8) for image in (drawn, filmed))
+    flow = matcher.calc(before, after, np.empty(0))
+    rows, columns = np.indices(filmed.shape, np.float32)
+    matched = cv2.remap(filmed, columns + flow[..., 0], rows + flow[..., 1], cv2.INTER_LINEAR)
 
     rig = surface.rig
     posed = rig.pose(state.pose, surface.graph.binding.blend(state.offsets))
     pixels, facing = visible_points(rig, posed, camera, pixel)
     points = np.flatnonzero((facing > 0.3) & (pick(both, pixels) > 0)).astype(np.int32)
     pixels = pixels[points]
-    dx, dy = (cv2.Sobel(drawn, -1, *order, scale=1 / 8) * cv2.erode(both, None) for order in [(1, 0), (0, 1)])
+    dx, dy = (
+        cv2.Sobel(drawn, -1, *order, scale=1 / 8) * cv2.erode(both, np.ones((3, 3))) for order in [(1, 0), (0, 1)]
+    )
     window = (2 * round(PATCH / pixel / 2) + 1,) * 2
     xx, xy, yy, ab, aa, bb = (
         pick(cv2.blur(a * b, window), pixels)

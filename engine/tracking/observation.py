@@ -51,6 +51,14 @@ class Observation:
             self._samples[spacing] = np.hstack([points, self.normals[rows, columns]]), self._outline(step)
         return self._samples[spacing]
 
+    def sharpness(self) -> float:
+        """The share of the performer's sideways contrast that is in the finest band. A turn's blur takes it away."""
+        grey = cv2.cvtColor(self.color, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        fine, coarse = (
+            np.abs(cv2.Sobel(cv2.GaussianBlur(grey, (0, 0), size), -1, 2, 0))[self.outside < 2] for size in (1, 3)
+        )
+        return float(np.percentile(fine, 98) / (np.percentile(coarse, 98) + 0.1))
+
     def _outline(self, step: int) -> np.ndarray:
         contours = cv2.findContours(self.matte.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
         pixels = np.concatenate([contour[::step, 0] for contour in contours])
@@ -72,7 +80,7 @@ def observe(frame: Frame, detection: Detection) -> Observation:
     left, top = np.maximum(held.min(axis=0) - round(MARGIN / pixel), 0).tolist()
     right, bottom = np.minimum(held.max(axis=0) + round(MARGIN / pixel), frame.depth.shape[::-1]).tolist()
     color, scene_depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
-    matte = np.zeros(scene_depth.shape, np.uint8)
+    matte: np.ndarray = np.zeros(scene_depth.shape, np.uint8)
     matte[corner[1] - top :, corner[0] - left :][: size[1], : size[0]] = detection.matte.mask
 
     scale = 1 / max(int(FINEST_PIXEL / pixel + 0.5), 1)

@@ -10,13 +10,17 @@ from ..body.rig import Posed, Rig
 from ..body.skeleton import ANGLES, SPREAD, Pose, angles_of, branch
 from ..detection.keypoints import Keypoints
 from ..geometry.mesh import unit
+from .depth_pulls import depth_pulls
+from .keypoint_pulls import keypoint_pulls
 from .observation import Observation
-from .pulls import Pulls, depth_pulls, keypoint_pulls
+from .pulls import Pulls
 from .solver import Expectation, fit_pose, strain
 
 SEARCH_SPACING = 0.036  # metres between the points of a rig that is quick to try starts with
 CLOSING_IN = (0.08, 0.06, 0.045, 0.035, 0.025, 0.02, 0.015)  # tolerances, metres
 JUMP, JUMP_COST = 0.25, 5.0  # metres from where a joint is expected that cost half of this misfit
+SWAP_COST = 2  # misfit for supposing that the pose model has left and right exchanged
+CLEARLY_BETTER = 3  # misfit by which a fresh start must beat what is expected
 HEADINGS = 8  # tried around the up direction
 LIMBS = [angles_of(branch(side + root)) for side in ("Left", "Right") for root in ("Shoulder", "UpLeg")]
 HELD = np.minimum(SPREAD, np.radians(4))  # spread of a pose that is being held
@@ -42,7 +46,7 @@ class Search:
             keypoint_pulls(posed, keypoints, self.seen.camera)
             for keypoints in (self.seen.keypoints, self.seen.keypoints.mirrored())
         )
-        swapped = Pulls(mirrored.points, mirrored.directions, mirrored.distances, mirrored.misfit + 2)
+        swapped = Pulls(mirrored.points, mirrored.directions, mirrored.distances, mirrored.misfit + SWAP_COST)
         return depth_pulls(self.rig, posed, self.seen, tolerance) + min(straight, swapped, key=lambda p: p.misfit)
 
     def refine(self, start: Pose, expected: Expectation | None = None, tolerances: Sequence[float] = CLOSING_IN) -> Fit:
@@ -87,6 +91,12 @@ class Search:
             tried.append(self.refine(start, Expectation(held, HELD / 8), (0.15, 0.1, 0.07, 0.05)))
         tried.sort(key=lambda fit: fit.misfit)
         return best([self.refine(fit.pose, expected, CLOSING_IN[1:]) for fit in tried[:2]])
+
+    def from_nothing(self, held: Expectation, up: np.ndarray) -> Fit:
+        """The best of all starts, for a frame with no neighbour to go by."""
+        free, turned = best(self.from_keypoints()), self.from_headings(held.angles, up)
+        chosen = free if free.misfit < turned.misfit - CLEARLY_BETTER else turned
+        return self.swap_limbs(chosen, [free.pose, turned.pose], held)
 
     def _shift_onto(self, posed: Posed, centre: np.ndarray) -> np.ndarray:
         """Level with the keypoints in view, which serves a performer cut by the frame, and as far as the depth."""

@@ -15,7 +15,7 @@ from ..fusion.surface import State
 from ..parallel import in_order
 from .align import POSE_TOLERANCES, align_cloth, fine_evidence
 from .observation import Observation
-from .search import CLOSING_IN, HELD, LIMBS, SEARCH_SPACING, Fit, Search, best
+from .search import CLEARLY_BETTER, CLOSING_IN, HELD, LIMBS, SEARCH_SPACING, Fit, Search
 from .solver import DAMPING, Equations, Evidence, Expectation, pose_equations
 from .window import step_together
 
@@ -25,7 +25,6 @@ DRIFT = 8  # a joint's likely change in a second, in its usual spreads
 MOMENTUM = 0.6  # of the last frames' motion that is expected to go on
 SPIKE, SPIKE_SECONDS = 0.15, 0.1  # no joint goes this many metres and back within this time
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
-CLEARLY_BETTER = 3  # misfit by which a fresh start must beat carrying on
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
@@ -63,7 +62,11 @@ def _forward(
             missed.append(time)
             continue
         following = last and time - last[-1].time < LOST_SECONDS
-        fit = _follow(rig, seen, last, time) if following else _start(Search(rig, seen), held, up)
+        fit = (
+            _follow(rig, seen, last, time)
+            if following
+            else Search(rig, seen).from_nothing(Expectation(held, SPREAD), up)
+        )
         for between in missed:
             share = (time - between) / (time - last[-1].time) if last else 0
             pose = fit.pose.moved(share * fit.pose.step_to(last[-1].fit.pose)) if last else fit.pose
@@ -71,13 +74,6 @@ def _forward(
         last, missed = [*last[-1:], Moment(time, seen, fit)], []
         yield last[-1]
     yield from (Moment(time, None, last[-1].fit) for time in missed)
-
-
-def _start(search: Search, held: np.ndarray, up: np.ndarray) -> Fit:
-    free = search.from_keypoints()
-    turned = search.from_headings(held, up)
-    chosen = best([*free, replace(turned, misfit=turned.misfit - CLEARLY_BETTER)])
-    return search.swap_limbs(chosen, [best(free).pose, turned.pose])
 
 
 def _predict(neighbours: list[Moment], time: float) -> tuple[Pose, Expectation]:
@@ -138,7 +134,7 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -
     def gather(moment: Moment) -> Evidence | None:
         return fine_evidence(surface, performer.texture, moment.seen, moment.fit.pose) if moment.seen else None
 
-    def measure(index: int) -> Equations:
+    def measure(tolerance: float, index: int) -> Equations:
         evidence = evidences[index]
         expected = Expectation(performer.held, HELD) if index == 0 and not settled else None
         return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit) if evidence else UNSEEN
@@ -147,8 +143,8 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for tolerance in (0.015, *POSE_TOLERANCES):  # noqa: B007 (`measure` reads it)
-        equations = [SETTLED] * len(settled) + list(in_order(measure, range(len(window))))
+    for tolerance in (0.015, *POSE_TOLERANCES):
+        equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
         poses = step_together(before + poses, equations, times)[len(settled) :]
     return [replace(moment, fit=replace(moment.fit, pose=pose)) for moment, pose in zip(window, poses, strict=True)]
 

@@ -1,5 +1,7 @@
 """Solving a stretch of frames together, so that a hidden limb follows from the frames before and after."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.linalg import solveh_banded
 
@@ -22,7 +24,7 @@ def step_together(poses: list[Pose], equations: list[Equations], times: np.ndarr
 
     if count > 1:
         gaps = np.diff(times)
-        speeds = np.array([a.step_to(b) for a, b in zip(poses, poses[1:], strict=False)]) / gaps[:, None]
+        speeds = np.array([a.step_to(b) for a, b in pairwise(poses)]) / gaps[:, None]
         first = np.diff(np.eye(count), axis=0) / gaps[:, None]
         spans = (gaps[1:] + gaps[:-1])[:, None] / 2
         terms = [

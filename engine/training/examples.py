@@ -10,6 +10,7 @@ from PIL import Image
 from ..camera import Camera
 from ..camera_file import read_cameras
 from ..capture import Capture
+from ..evaluation.case import true_view
 from ..rendering.layers import draw_layers
 from ..rendering.view import frame_performer
 from .shards import quantize
@@ -39,7 +40,7 @@ def _true_views(case: Path, capture: Capture) -> Iterator[tuple[Camera, list[Tru
     for view in sorted(read_cameras(case / "cameras.json"), key=lambda view: view.frame):
         by_camera.setdefault(view.camera.world_from_camera.tobytes(), []).append(view)
     for views in by_camera.values():
-        truths = [(view.frame, np.array(Image.open(case / "truth" / f"{view.name}.png"))) for view in views[:2]]
+        truths = [(view.frame, true_view(case, view)) for view in views[:2]]
         yield views[0].in_world(capture.take), truths
 
     frame = len(capture.take) // 2

@@ -7,7 +7,6 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-VGG_REPOSITORY = "timm/vgg16.tv_in1k"  # on Hugging Face
 VGG_LAYERS = {0: False, 2: True, 5: False, 7: True}  # convolutions up to conv2_2, and whether each ends a block
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PERCEPTUAL_CROPS = 2  # of each batch: VGG costs more than the blender does

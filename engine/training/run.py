@@ -14,8 +14,8 @@ from ..progress import steps as each_step
 from ..synth import random_settings, synthesize
 from .examples import case_examples
 from .loop import train, write_weights
-from .losses import VGG_REPOSITORY
 from .shards import write_shard
+from .vgg import vgg_weights
 
 SHARD = "shard.safetensors"
 
@@ -35,18 +35,6 @@ def train_blender(
     checkpoint = work / f"checkpoint-{cases}-{steps}-{seed}.safetensors"
     blender = train(shards, vgg, checkpoint, steps, seed, progress)
     write_weights(out, blender.half().state_dict())
-
-
-def vgg_weights() -> Path:
-    try:
-        from huggingface_hub import hf_hub_download
-
-        return Path(hf_hub_download(VGG_REPOSITORY, "model.safetensors"))
-    except (ImportError, OSError) as error:
-        raise VCapError(
-            f"Cannot get {VGG_REPOSITORY}, which the perceptual loss needs ({error}). "
-            "Install VCap's `train` extra, and go online once."
-        ) from error
 
 
 def _files(folder: Path, suffix: str) -> list[Path]:

@@ -36,7 +36,7 @@ class Crops:
         self._usable = [index for index, centres in enumerate(self._centres) if len(centres)]
 
     def batch(self, pairs: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Layers [2 x pairs, CHANNELS, CROP, CROP] and truth [2 x pairs, 4, CROP, CROP]; a pair's views are adjacent."""
+        """Layers [2 x pairs, CHANNELS, CROP, CROP] and truth [2 x pairs, 4, CROP, CROP], pair by pair."""
         crops = []
         for index in rng.choice(self._usable, pairs):
             pair, centres = self._pairs[index], self._centres[index]

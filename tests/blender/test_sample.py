@@ -42,6 +42,8 @@ def test_shots_match_vcap_render_for_the_same_camera(scene, samples, sample_capt
         vertices(performer), transform(sample_capture.stage_from_world, mesh.vertices), atol=1e-4
     )
     assert performer.vcap.notes.splitlines() == sample_capture.notes
+    picture = performer.vcap.bank.vcap.coverage
+    assert picture.packed_file and picture.size[0] > picture.size[1] > 300
 
     # On frame 6 the performer has turned a quarter to its left, so the camera sees it from the stage's -X side.
     camera = add_camera("Side", keyed=True)

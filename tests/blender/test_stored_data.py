@@ -69,8 +69,9 @@ def test_a_file_from_a_newer_version_is_refused(add_take):
 
 def test_a_bank_is_replaced_by_the_next_and_detached_by_deleting_it(scene, add_take, tmp_path):
     performer = add_take()
-    attach_bank(performer, str(tmp_path / "first"))
-    attach_bank(performer, str(tmp_path))
+    attach_bank(performer, str(tmp_path / "first"), np.zeros((2, 2, 4), np.uint8))
+    attach_bank(performer, str(tmp_path), np.zeros((2, 2, 4), np.uint8))
+    assert list(bpy.data.images) == [performer.vcap.bank.vcap.coverage]
     assert [item.name for item in scene.objects if item.vcap.role == "BANK"] == ["Performer Bank"]
     assert sources_of(performer).bank == tmp_path
     with bpy.context.temp_override(selected_objects=[performer.vcap.bank]):

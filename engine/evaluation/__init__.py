@@ -1,0 +1,1 @@
+"""Measuring renders against true views."""
