@@ -26,6 +26,7 @@ BANK, LIVE, CLOUD = slice(0, 3), slice(3, 6), slice(6, 9)  # the texture; the fr
     SCALE,  # the pixel's size
 ) = range(9, 24)
 CHANNELS = 24
+OWN_VIEW = 0.9986  # the confidence, 3 degrees from the sensor, from which the recorded pixels take over
 MULTIPLE = 16  # of which the layers' height and width must be
 
 
@@ -90,5 +91,7 @@ class Blender(nn.Module):
         color = mix(layers, weights / weights.sum(dim=1, keepdim=True))
         detail = color - functional.avg_pool2d(color, 5, 1, 2, count_include_pad=False)
         color = color + changes[:, 3:4] * detail + 0.1 * changes[:, 4:7]
+        own_view = ((layers[:, CONFIDENCE, None] - OWN_VIEW) / (1 - OWN_VIEW)).clamp(0, 1) * layers[:, CLOUD_COVER, None]
+        color = torch.lerp(color, layers[:, CLOUD], own_view)
         alpha = 1.04 * torch.sigmoid(8 * alpha - 4 + 4 * changes[:, 7:]) - 0.02
         return torch.cat([color, alpha], dim=1)

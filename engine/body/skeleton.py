@@ -58,6 +58,9 @@ def angles_of(joints: list[int]) -> np.ndarray:
     return (3 * (np.array(joints)[:, None] - 1) + np.arange(3)).ravel()
 
 
+LIMBS = [angles_of(branch(side + root)) for side in ("Left", "Right") for root in ("Shoulder", "UpLeg")]
+
+
 @dataclass(frozen=True)
 class Pose:
     position: np.ndarray  # [3], the hips in the world

@@ -51,7 +51,7 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
     dressed, poses = _dress(body, views, fit.poses, fit.held)
     placed = [View(view, pose, np.zeros_like(body.surface)) for view, pose in zip(views, poses, strict=True)]
     surface = rig_surface(*fuse_surface(dressed, dressed, placed, FIRST_REACH, restless), body)
-    texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT)
+    texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT, restless)
 
     def align(view: tuple[Observation, Pose]) -> State:
         pose = fit_pose(surface.rig, view[1], fine_evidence(surface, texture, *view), POSE_TOLERANCES, held)
@@ -68,7 +68,7 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
         last, surface = surface, rig_surface(*fuse_surface(surface.rig, dressed, placed, LATER_REACH, restless), body)
         carried = last.ties(surface.rig.surface[surface.graph.nodes], surface.rig.normals[surface.graph.nodes])
         states = [State(state.pose, carried.blend(state.offsets)) for state in states]
-        texture = fuse_texture(surface, views, states, texture.light)
+        texture = fuse_texture(surface, views, states, texture.light, restless)
     return Performer(surface, texture, fit.held.angles)
 
 

@@ -36,8 +36,8 @@ class Texture:
     light: Light  # the bank's, in the bank's world
 
 
-def fuse_texture(surface: Surface, views: list[Observation], states: list[State], light: Light = AMBIENT) -> Texture:
-    """`light` is a first guess."""
+def fuse_texture(surface: Surface, views: list[Observation], states: list[State], light: Light, restless: np.ndarray) -> Texture:
+    """`light` is a first guess. Hands that are `restless` [J] change their shape, so they take the arm's colour."""
     shapes = [surface.shape(state) for state in states]
 
     def glance(index: int) -> tuple[np.ndarray, ...]:
@@ -76,6 +76,7 @@ def fuse_texture(surface: Surface, views: list[Observation], states: list[State]
 
     # Few views keep the detail, and many agree on the colour, which leaves no seam between them.
     broad, total = _mean(colors, weights), weights.sum(axis=0) / max(len(views) / 10, 1)
+    total *= 1 - (surface.to_bones.blend((restless * np.char.endswith(NAMES, "Hand"))[:, None])[:, 0] > 0.7)
     known = (total / WELL_SEEN).clip(0, 1)[:, None]
     shift = smooth(np.hstack([(broad - _mean(colors, sharp)) * known, known]), neighbours, 6)
     filled = _fill(surface, broad, total)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..body.rig import Posed, Rig
-from ..body.skeleton import ANGLES, SPREAD, Pose, angles_of, branch
+from ..body.skeleton import ANGLES, LIMBS, SPREAD, Pose, angles_of, branch
 from ..detection.keypoints import Keypoints
 from ..geometry.mesh import unit
 from .depth_pulls import depth_pulls
@@ -22,7 +22,6 @@ JUMP, JUMP_COST = 0.25, 5.0  # metres from where a joint is expected that cost h
 SWAP_COST = 2  # misfit for supposing that the pose model has left and right exchanged
 CLEARLY_BETTER = 3  # misfit by which a fresh start must beat what is expected
 HEADINGS = 8  # tried around the up direction
-LIMBS = [angles_of(branch(side + root)) for side in ("Left", "Right") for root in ("Shoulder", "UpLeg")]
 HELD = np.minimum(SPREAD, np.radians(4))  # spread of a pose that is being held
 
 

@@ -1,39 +1,27 @@
 """Tracking a take: a window of frames at a time, looking ahead as well as back."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
-from scipy.ndimage import median_filter
 
-from ..body.rig import Rig
-from ..body.skeleton import PARAMETERS, SPREAD, Pose
+from ..body.skeleton import PARAMETERS, Pose
 from ..fusion.performer import Performer
 from ..fusion.surface import State
 from ..parallel import in_order
 from .align import POSE_TOLERANCES, align_cloth, fine_evidence
 from .observation import Observation
-from .search import CLEARLY_BETTER, CLOSING_IN, HELD, LIMBS, SEARCH_SPACING, Fit, Search
+from .rough import Moment, follow, reconsider
+from .search import HELD, SEARCH_SPACING
 from .solver import DAMPING, Equations, Evidence, Expectation, pose_equations
-from .window import step_together
+from .window import step_together, without_snaps
 
-WINDOW, LOOK_AHEAD = 24, 6  # frames finished at a time, and frames beyond them that inform them
-LOST_SECONDS = 0.3  # after a longer gap the last pose is no guide
-DRIFT = 8  # a joint's likely change in a second, in its usual spreads
-MOMENTUM = 0.6  # of the last frames' motion that is expected to go on
-SPIKE, SPIKE_SECONDS = 0.15, 0.1  # no joint goes this many metres and back within this time
+WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
-
-
-@dataclass(frozen=True)
-class Moment:
-    time: float
-    seen: Observation | None  # None where the performer was not found
-    fit: Fit
 
 
 def track(
@@ -41,91 +29,14 @@ def track(
 ) -> Iterator[State]:
     """A state for every frame. Those with no observation are bridged from their neighbours."""
     rig = performer.surface.rig.thinned(SEARCH_SPACING)
-    moments = _forward(rig, performer.held, observations, times, up)
+    moments = follow(rig, performer.held, observations, times, up)
     settled: list[Moment] = []
     window = list(islice(moments, WINDOW + LOOK_AHEAD))
     while window:
-        window = _refine(performer, settled, _despike(rig, settled, _backward(rig, window)))
+        window = _refine(performer, settled, reconsider(rig, settled, window))
         count = WINDOW if len(window) == WINDOW + LOOK_AHEAD else len(window)
         yield from in_order(partial(_finish, performer), window[:count])
         settled, window = window[:count][-2:], window[count:] + list(islice(moments, WINDOW))
-
-
-def _forward(
-    rig: Rig, held: np.ndarray, observations: Iterable[Observation | None], times: np.ndarray, up: np.ndarray
-) -> Iterator[Moment]:
-    """Rough poses, each found from the last one and from its own keypoints; gaps are filled in straight lines."""
-    last: list[Moment] = []
-    missed: list[float] = []
-    for time, seen in zip(times.tolist(), observations, strict=True):
-        if seen is None:
-            missed.append(time)
-            continue
-        following = last and time - last[-1].time < LOST_SECONDS
-        fit = (
-            _follow(rig, seen, last, time)
-            if following
-            else Search(rig, seen).from_nothing(Expectation(held, SPREAD), up)
-        )
-        for between in missed:
-            share = (time - between) / (time - last[-1].time) if last else 0
-            pose = fit.pose.moved(share * fit.pose.step_to(last[-1].fit.pose)) if last else fit.pose
-            yield Moment(between, None, Fit(pose, np.inf))
-        last, missed = [*last[-1:], Moment(time, seen, fit)], []
-        yield last[-1]
-    yield from (Moment(time, None, last[-1].fit) for time in missed)
-
-
-def _predict(neighbours: list[Moment], time: float) -> tuple[Pose, Expectation]:
-    """Where the neighbours' motion leads. The nearest of them is last."""
-    near, far = neighbours[-1], neighbours[0]
-    pose = near.fit.pose
-    if near is not far and abs(near.time - far.time) < LOST_SECONDS:
-        pose = pose.moved(-MOMENTUM * pose.step_to(far.fit.pose) * (time - near.time) / (near.time - far.time))
-    return pose, Expectation(pose.angles, SPREAD * min(DRIFT * abs(time - near.time), 1))
-
-
-def _joints(rig: Rig, pose: Pose) -> np.ndarray:
-    return rig.skeleton.articulate(pose)[0][:, :3, 3]
-
-
-def _follow(rig: Rig, seen: Observation, last: list[Moment], time: float) -> Fit:
-    start, expected = _predict(last, time)
-    search = Search(rig, seen, _joints(rig, start))
-    fit, fresh = search.refine(start, expected, CLOSING_IN[1:]), search.refine(search.on_keypoints(seen.keypoints))
-    if fresh.misfit < fit.misfit - CLEARLY_BETTER:
-        fit, fresh = fresh, fit
-    return search.swap_limbs(fit, [fresh.pose], expected)
-
-
-def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:
-    """Carry each recovery back to the frames that were lost before it."""
-    window = list(window)
-    for index in range(len(window) - 2, -1, -1):
-        moment, later = window[index], window[index + 1]
-        if moment.seen and later.seen and later.time - moment.time < LOST_SECONDS:
-            start, expected = _predict(window[index + 1 : index + 3][::-1], moment.time)
-            search = Search(rig, moment.seen, _joints(rig, start))
-            fits = [search.refine(start, expected, CLOSING_IN[1:]), search.judge(moment.fit.pose)]
-            better, other = sorted(fits, key=lambda fit: fit.misfit)
-            window[index] = replace(moment, fit=search.swap_limbs(better, [other.pose], expected))
-    return window
-
-
-def _despike(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
-    """A limb that is somewhere else for a frame or two goes back to where the frames around it have it."""
-    moments = settled + window
-    angles = np.array([moment.fit.pose.angles for moment in moments])
-    usual = median_filter(angles, (5, 1), mode="nearest")
-    for index, moment in enumerate(moments[len(settled) :], len(settled)):
-        pose = moment.fit.pose
-        strayed = np.linalg.norm(_joints(rig, pose) - _joints(rig, replace(pose, angles=usual[index])), axis=1) > SPIKE
-        brief = moments[min(index + 1, len(moments) - 1)].time - moments[max(index - 1, 0)].time < SPIKE_SECONDS
-        for limb in LIMBS:
-            if brief and strayed[1 + limb // 3].any():
-                angles[index, limb] = usual[index, limb]
-        moments[index] = replace(moment, fit=replace(moment.fit, pose=replace(pose, angles=angles[index])))
-    return moments[len(settled) :]
 
 
 def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -> list[Moment]:
@@ -146,6 +57,7 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -
     for tolerance in (0.015, *POSE_TOLERANCES):
         equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
         poses = step_together(before + poses, equations, times)[len(settled) :]
+    poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
     return [replace(moment, fit=replace(moment.fit, pose=pose)) for moment, pose in zip(window, poses, strict=True)]
 
 

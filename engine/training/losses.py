@@ -9,8 +9,9 @@ from torch.nn import functional
 
 VGG_LAYERS = {0: False, 2: True, 5: False, 7: True}  # convolutions up to conv2_2, and whether each ends a block
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+PATCH = 8  # pixels
 PERCEPTUAL_CROPS = 2  # of each batch: VGG costs more than the blender does
-WEIGHTS = {"squared": 12.0, "l1": 1.0, "silhouette": 0.15, "temporal": 0.3, "contrast": 2.0, "perceptual": 0.015}
+WEIGHTS = {"squared": 12.0, "l1": 1.0, "silhouette": 0.15, "temporal": 0.3, "contrast": 12.0, "perceptual": 0.015}
 
 
 class Perceptual(nn.Module):
@@ -44,16 +45,18 @@ def over(image: Tensor, backdrop: Tensor | float) -> Tensor:
 
 
 def _contrast(image: Tensor) -> Tensor:
-    """How much fine detail each 16-pixel patch has, wherever in the patch it lies."""
+    """How much fine detail each patch has, wherever in the patch it lies."""
     grey = image.mean(dim=1, keepdim=True)
-    return functional.avg_pool2d((grey - functional.avg_pool2d(grey, 5, 1, 2, count_include_pad=False)).abs(), 16)
+    fine = functional.avg_pool2d(grey, 3, 1, 1, count_include_pad=False)
+    coarse = functional.avg_pool2d(fine, 7, 1, 3, count_include_pad=False)
+    return functional.avg_pool2d((grey + fine - 2 * coarse).abs() / 2, PATCH)
 
 
 def losses(drawn: Tensor, true: Tensor, backdrop: Tensor, perceptual: Perceptual) -> dict[str, Tensor]:
     """Unweighted terms, for RGBA [2 x pairs, 4, H, W] in which the two frames of a pair are adjacent."""
     ours, theirs = over(drawn, backdrop), over(true, backdrop)
     error, solid = ours - theirs, (true[:, 3:] * drawn[:, 3:].detach() > 0.95).float()
-    interior = functional.avg_pool2d(solid, 16) > 0.9
+    interior = functional.avg_pool2d(solid, PATCH) > 0.95
     return {
         "squared": error.square().mean(),
         "l1": error.abs().mean(),
