@@ -13,7 +13,7 @@ from ..geometry.skinning import Binding
 from ..geometry.surface_nets import triangles
 from ..tracking.nonrigid import NODE_SPACING, Graph, build_graph
 
-WEIGHT_SMOOTHING = 12  # rounds over the mesh, which spread skin weights by about 2 cm
+WEIGHT_SMOOTHING = 30  # rounds over the mesh, which spread skin weights by about 2 cm
 
 
 @dataclass(frozen=True)

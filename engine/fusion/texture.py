@@ -17,7 +17,7 @@ from .sight import look
 from .surface import State, Surface
 
 TEXELS = 5  # along a quad's side, ends included: 1.5 mm apart
-BROAD, SHARP = 3, 10  # powers of the facing cosine that weigh views, for colour and for fine detail
+BROAD, SHARP = 3, 16  # powers of the facing cosine that weigh views, for colour and for fine detail
 LIGHT_FACING = 3  # the same for finding the light, which the rims' errors would pass for
 WELL_SEEN = 0.06  # the weight below which a vertex's colour is filled in from its neighbours'
 ROUND = 0.08  # what a distance round a bone counts for, against one along it
