@@ -91,7 +91,9 @@ class Blender(nn.Module):
         color = mix(layers, weights / weights.sum(dim=1, keepdim=True))
         detail = color - functional.avg_pool2d(color, 5, 1, 2, count_include_pad=False)
         color = color + changes[:, 3:4] * detail + 0.1 * changes[:, 4:7]
-        own_view = ((layers[:, CONFIDENCE, None] - OWN_VIEW) / (1 - OWN_VIEW)).clamp(0, 1) * layers[:, CLOUD_COVER, None]
+        own_view = ((layers[:, CONFIDENCE, None] - OWN_VIEW) / (1 - OWN_VIEW)).clamp(0, 1) * layers[
+            :, CLOUD_COVER, None
+        ]
         color = torch.lerp(color, layers[:, CLOUD], own_view)
         alpha = 1.04 * torch.sigmoid(8 * alpha - 4 + 4 * changes[:, 7:]) - 0.02
         return torch.cat([color, alpha], dim=1)

@@ -79,20 +79,19 @@ def test_the_sensors_own_view_is_the_recording(samples, sample_capture):
 def test_a_scaled_and_mirrored_world_gives_the_mirrored_picture(samples, sample_capture):
     view = read_cameras(samples / "cameras.json")[0]
     camera = view.in_world(sample_capture.take)
+    camera = replace(camera, K=np.array([[camera.K[0, 0], 0, (camera.width - 1) / 2], *camera.K[1:]]))
     odd = replace(camera, world_from_camera=camera.world_from_camera @ np.diag([-50, 50, 50, 1]), near=1e-4)
     plain, mirrored = (sample_capture.render(view.frame, each) for each in (camera, odd))
     assert overlap(mirrored[:, ::-1], plain[..., 3]) > 0.98
     assert np.abs(mirrored[:, ::-1].astype(float) - plain)[plain[..., 3] == 255].mean() < 3
 
 
-@pytest.mark.parametrize("distance", [-50, 0, 0.2, 500])
-def test_a_camera_anywhere_gives_a_picture(sample_capture, distance):
+@pytest.mark.parametrize(("distance", "least", "most"), [(-50, 0, 0), (0.3, 0.3, 1), (30, 1e-4, 0.01), (5000, 0, 0)])
+def test_a_camera_at_any_distance_gives_a_picture(sample_capture, distance, least, most):
     pose = np.eye(4)
     pose[:3, 3] = sample_capture.joints(0)[0] - [0, 0, distance]
     camera = replace(sample_capture.take.camera(0).window(0, 0, 720, 720, 0.25), world_from_camera=pose)
-    image = sample_capture.render(0, camera)
-    assert image.shape == (180, 180, 4)
-    assert {-50: not image.any(), 0: True, 0.2: image[90, 90, 3] > 200, 500: (image[..., 3] > 0).sum() < 9}[distance]
+    assert least <= (sample_capture.render(0, camera)[..., 3] > 127).mean() <= most
 
 
 def test_a_second_preparation_does_no_work(samples, sample_capture):
@@ -156,6 +155,15 @@ def test_a_blurred_side_is_named(refilm):
 def test_a_recording_with_nobody_in_it_is_refused(refilm, change):
     with pytest.raises(VCapError, match=r"Nobody was found in .*take\. Film one person"):
         survey(refilm("take", range(3), lambda _, frame: change(frame)))
+
+
+@pytest.mark.parametrize(("frames", "left", "width"), [(range(10), 420, 300), (range(80, 90), 0, 330)])
+def test_real_furniture_is_not_taken_for_a_person(shared, tmp_path, frames, left, width):
+    dance, part = open_recording(shared / "data/recordings/record3d-dance/dance.r3d"), np.s_[:, left : left + width]
+    cut = (Frame(f.color[part], f.depth[part], f.camera.window(left, 0, width, 960)) for f in map(dance.frame, frames))
+    write_folder(tmp_path / "room", cut, 30.0)
+    with pytest.raises(VCapError, match="Nobody was found"):
+        survey(tmp_path / "room")
 
 
 def test_the_real_dancer_is_tracked_closely_with_no_furniture(shared):

@@ -16,8 +16,14 @@ from .pose_models import DETECTOR, LANDMARKER, pose_model_folder
 
 DETECTOR_SIZE, CROP_SIZE = 224, 256  # pixels
 MARGIN = 1.25  # a crop's side over the diameter of the person's circle, as the network was trained
-PRESENT = 0.5  # the network's own score below which a crop holds nobody
-WORTH_TRYING = 0.1  # detector score; low, since backs of heads score poorly and the landmark network checks anyway
+# The networks see people in bookshelves and chairs, with scores up to about 0.95 but blurry masks and no face.
+PROMISING = 0.3  # landmark score that is worth a second look
+WORTH_TRYING, FACE = (
+    0.1,
+    0.7,
+)  # detector scores: backs of heads can be as low as the first, and clutter below the second
+WITH_FACE, FOLLOWED, UNAIDED = 0.85, 0.93, 0.99  # landmark scores that convince, by what else speaks for a person
+CRISP = 0.85  # the least crispness of a person's mask
 SETTLED = 0.12  # of a crop's radius: when the crop that the landmarks ask for is this near, they stand
 _ANCHORS = np.concatenate(
     [
@@ -32,12 +38,16 @@ class Sighting:
     """What the network says of one person in one image."""
 
     score: float
+    crispness: float  # the share of the mask that is sure
     pixels: np.ndarray  # [K, 2]
     relative_depth: np.ndarray  # [K], metres behind the hips
     confidence: np.ndarray  # [K]
     mask_logits: np.ndarray  # [CROP_SIZE, CROP_SIZE]
     image_from_crop: np.ndarray  # [2, 3]
     circle: np.ndarray  # [2, 2]: the hips' pixel, and a pixel above the head on a circle that holds the body
+
+    def convinces(self, score: float) -> bool:
+        return self.score > score and self.crispness > CRISP
 
 
 class BlazePose:
@@ -52,14 +62,20 @@ class BlazePose:
 
     def find(self, color: np.ndarray, last: Sighting | None = None) -> Sighting | None:
         """The person last seen, if given and still there; otherwise the clearest person in the RGB image."""
-        if last and (followed := self._settle(color, last.circle)):
+        if last and (followed := self._settle(color, last.circle)) and followed.convinces(FOLLOWED):
             return followed
-        for circle in self._propose(color):
-            if found := self._settle(color, circle):
+        for circle, face in self._propose(color):
+            found = self._settle(color, circle)
+            if found and (
+                found.convinces(WITH_FACE)
+                if face > FACE
+                else found.convinces(UNAIDED) and found.confidence.mean() > 0.6
+            ):
                 return found
         return None
 
-    def _propose(self, color: np.ndarray) -> list[np.ndarray]:
+    def _propose(self, color: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        """Circles to try, with the detector's scores."""
         height, width = color.shape[:2]
         scale = DETECTOR_SIZE / max(height, width)
         small = cv2.resize(color, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -67,20 +83,20 @@ class BlazePose:
         square = np.zeros((DETECTOR_SIZE, DETECTOR_SIZE, 3), np.float32)
         square[corner[1] : corner[1] + small.shape[0], corner[0] : corner[0] + small.shape[1]] = small / 127.5 - 1
         boxes, logits = _run(self._detector, square)
-        circles: list[np.ndarray] = []
+        circles: list[tuple[np.ndarray, float]] = []
         for best in np.argsort(-logits[:, 0])[:12]:
             circle = (boxes[best, 4:8].reshape(2, 2) + _ANCHORS[best] - corner) / scale
-            if expit(logits[best, 0]) > WORTH_TRYING and all(_shift(circle, other) > 0.4 for other in circles):
-                circles.append(circle)
+            if expit(logits[best, 0]) > WORTH_TRYING and all(_shift(circle, other) > 0.4 for other, _ in circles):
+                circles.append((circle, expit(logits[best, 0])))
         upright = [np.array([[width * x, height / 2], [width * x, height / 8]]) for x in (0.5, 0.3, 0.7)]
-        return circles[:3] + upright
+        return circles[:3] + [(circle, 0) for circle in upright]
 
     def _settle(self, color: np.ndarray, circle: np.ndarray) -> Sighting | None:
         """Look again through the crop that the landmarks ask for, until it stops moving."""
         found = None
         for _ in range(3):
             sighting = self._look(color, circle)
-            if sighting.score < PRESENT:
+            if sighting.score < (found.score - 0.05 if found else PROMISING):
                 break
             found, shift, circle = sighting, _shift(circle, sighting.circle), sighting.circle
             if shift < SETTLED:
@@ -99,7 +115,12 @@ class BlazePose:
         pixels = (landmarks[:, :2] - 0.5) @ turn.T + image_from_crop[:, 2]
         confidence = expit(landmarks[:33, 3:]).min(axis=1)
         points, depths, confidence = (FROM_LANDMARKS @ values[:33] for values in (pixels, metric[2::3], confidence))
-        return Sighting(float(score[0]), points, depths, confidence, mask[..., 0], image_from_crop, pixels[33:35])
+        framed = cv2.warpAffine(
+            np.ones(color.shape[:2], np.uint8), image_from_crop, (CROP_SIZE,) * 2, flags=cv2.WARP_INVERSE_MAP
+        )
+        mask, claimed = mask[..., 0], mask[framed > 0]
+        crispness = (claimed > 3).sum() / ((claimed > 0).sum() + 1)
+        return Sighting(float(score[0]), crispness, points, depths, confidence, mask, image_from_crop, pixels[33:35])
 
 
 @contextmanager

@@ -36,7 +36,9 @@ class Texture:
     light: Light  # the bank's, in the bank's world
 
 
-def fuse_texture(surface: Surface, views: list[Observation], states: list[State], light: Light, restless: np.ndarray) -> Texture:
+def fuse_texture(
+    surface: Surface, views: list[Observation], states: list[State], light: Light, restless: np.ndarray
+) -> Texture:
     """`light` is a first guess. Hands that are `restless` [J] change their shape, so they take the arm's colour."""
     shapes = [surface.shape(state) for state in states]
 

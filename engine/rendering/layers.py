@@ -84,7 +84,7 @@ def _bank(
     height, width = edge.shape
     for y in range(height):
         for x in range(width):
-            layers[y, x, net.EDGE], layers[y, x, net.SCALE] = _within(edge[y, x]), scale
+            layers[y, x, net.EDGE], layers[y, x, net.SCALE] = _within(edge[y, x]), _within(scale)
             if edge[y, x] > -1:
                 i, j = divmod(nearest[y, x], width)
                 at = attributes[i, j]

@@ -21,6 +21,7 @@ WEIGHTS_FILE = Path(__file__).parents[2] / "models/blender.safetensors"
 PIXEL_RANGE = 0.0009, 0.0035  # metres at the performer; other views are drawn within this range and resized
 BORDER = 0.02  # metres around the performer
 LARGEST_SIDE = 4096  # pixels drawn, whatever a camera inside the performer asks for
+SUPERSAMPLING = 12  # pixels drawn along one of the image's, however far away the performer is
 
 Blend = Callable[[torch.Tensor], torch.Tensor]
 
@@ -57,7 +58,7 @@ def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing
     if left >= right or top >= bottom:
         return None
     width, height = right - left, bottom - top
-    scale = min(pixel / float(np.clip(pixel, *PIXEL_RANGE)), LARGEST_SIDE / max(width, height))
+    scale = min(pixel / float(np.clip(pixel, *PIXEL_RANGE)), LARGEST_SIDE / max(width, height), SUPERSAMPLING)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     stretch = np.array(size) / (width, height)
     window = camera.window(left, top, width, height)

@@ -58,5 +58,7 @@ def without_snaps(skeleton: Skeleton, poses: list[Pose], times: np.ndarray, fixe
             break
         between = (angles[:-2] * gaps[1:, 0] + angles[2:] * gaps[:-1, 0]) / (gaps[1:, 0] + gaps[:-1, 0])
         for limb in LIMBS:
-            angles[1:-1, limb] += 0.4 * snapped[:, 1 + limb // 3].any(axis=1)[:, None] * (between - angles[1:-1])[:, limb]
+            angles[1:-1, limb] += (
+                0.4 * snapped[:, 1 + limb // 3].any(axis=1)[:, None] * (between - angles[1:-1])[:, limb]
+            )
     return [replace(pose, angles=each) for pose, each in zip(poses, angles, strict=True)]

@@ -43,6 +43,6 @@ def _true_views(case: Path, capture: Capture) -> Iterator[tuple[Camera, list[Tru
         truths = [(view.frame, true_view(case, view)) for view in views[:2]]
         yield views[0].in_world(capture.take), truths
 
-    frame = len(capture.take) // 2
-    mask = np.array(Image.open(case / "truth/take_mask" / f"{frame:06}.png"))
+    masks = sorted((case / "truth/take_mask").iterdir())
+    frame, mask = int(masks[len(masks) // 2].stem), np.array(Image.open(masks[len(masks) // 2]))
     yield capture.take.camera(frame), [(frame, np.dstack([capture.take.frame(frame).color, mask]))]
