@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..body.rig import Posed, Rig
-from ..body.skeleton import ANGLES, LIMBS, SPREAD, Pose, angles_of, branch
+from ..body.skeleton import ANGLES, LIMBS, SPREAD, Pose
 from ..detection.keypoints import Keypoints
 from ..geometry.mesh import unit
 from .depth_pulls import depth_pulls
