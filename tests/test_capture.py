@@ -123,7 +123,7 @@ def test_a_performer_cut_by_the_frames_edge_is_tracked(samples, sample_capture, 
     capture = prepare(refilm("take", range(4), crop), samples / "bank")
     upper = [NAMES.index(name) for name in ("Head", "LeftArm", "RightArm", "LeftHand", "RightHand")]
     assert np.linalg.norm(capture.joints(3) - sample_capture.joints(3), axis=1)[upper].max() < 0.03
-    assert capture.stage_from_world[2, :3] @ sample_capture.stage_from_world[2, :3] > np.cos(np.radians(15))
+    assert capture.stage_from_world[2, :3] @ sample_capture.stage_from_world[2, :3] > np.cos(np.radians(6))
 
 
 def test_a_few_views_in_any_order_make_a_bank(samples, refilm):

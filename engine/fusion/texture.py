@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from ..body.rig import Rig
-from ..body.skeleton import MOVED_BY, NAMES, PARENTS, Pose
+from ..body.skeleton import NAMES
 from ..geometry.image import sample_color
 from ..geometry.kernel import kernel
-from ..geometry.sampling import adjacency, bind_nearest, diffuse, oriented, smooth
+from ..geometry.sampling import adjacency, smooth
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
+from .filling import WELL_SEEN, fill_unseen
 from .lighting import AMBIENT, Light, brightness, fit_light, shadows
 from .sight import look
 from .surface import State, Surface
@@ -19,10 +18,6 @@ from .surface import State, Surface
 TEXELS = 5  # along a quad's side, ends included: 1.5 mm apart
 BROAD, SHARP = 3, 16  # powers of the facing cosine that weigh views, for colour and for fine detail
 LIGHT_FACING = 3  # the same for finding the light, which the rims' errors would pass for
-WELL_SEEN = 0.06  # the weight below which a vertex's colour is filled in from its neighbours'
-ROUND = 0.08  # what a distance round a bone counts for, against one along it
-RING_POINTS = 24
-JOIN_FADE = 0.15  # per edge squared: the seen colour gives way to the ring's over about 5 cm
 SEAM = 0.008  # metres from where an arm lies on the body, within which a view may have the wrong one's colour
 OUTLIER = 0.15  # difference from the other views' colour at which a view counts half
 
@@ -48,14 +43,8 @@ def fuse_texture(
 
     pixels, facing, trust, colors, shadowed = map(np.stack, zip(*in_order(glance, range(len(views))), strict=True))
     normals, few = np.stack([shape.normals for shape in shapes]), surface.samples
-    light = fit_light(
-        brightness(colors[:, few]),
-        normals[:, few],
-        shadowed[:, few],
-        (trust * facing**LIGHT_FACING)[:, few],
-        AMBIENT,
-        True,
-    )
+    square_on = trust[:, few] * facing[:, few] ** LIGHT_FACING
+    light = fit_light(brightness(colors[:, few]), normals[:, few], shadowed[:, few], square_on, AMBIENT, own_color=True)
     gains = light.gain(normals, shadowed)[..., None] * np.ones(3, np.float32)
     weights = trust * facing**BROAD
     gains *= _exposures(colors[:, few] / gains[:, few], weights[:, few])[:, None]
@@ -81,7 +70,7 @@ def fuse_texture(
     total *= 1 - (surface.to_bones.blend((restless * np.char.endswith(NAMES, "Hand"))[:, None])[:, 0] > 0.7)
     known = (total / WELL_SEEN).clip(0, 1)[:, None]
     shift = smooth(np.hstack([(broad - _mean(colors, sharp)) * known, known]), neighbours, 6)
-    filled = _fill(surface, broad, total)
+    filled = fill_unseen(surface, broad, total)
     shift = shift[:, :3] / (shift[:, 3:] + 1e-3)
     texels = _finish(sums, surface.quads, shift, filled, known[:, 0])
     sharpness = crisp @ sharp / (sharp.sum(axis=0) + 1e-20)
@@ -103,35 +92,6 @@ def _exposures(colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
         exposures += np.einsum("fvc,fv->fc", left, robust) / (robust.sum(axis=1, keepdims=True) + 1)
         exposures -= exposures.mean(axis=0)
     return np.exp(exposures)
-
-
-def _fill(surface: Surface, colors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Colours [V, 3] carried round the limbs and the trunk to where none was seen, so that hems and sleeves go on."""
-    rig, colors, weights = surface.rig, colors[surface.samples], weights[surface.samples]
-    places, seen = _round_places(rig), np.flatnonzero(weights >= min(2 * WELL_SEEN, np.percentile(weights, 99)))
-    nearest = cKDTree(places[seen]).query(places, range(1, min(RING_POINTS, len(seen)) + 1), workers=-1)[1]
-    neighbours = adjacency(rig.faces, len(places))
-    rings = smooth(np.median(colors[seen][nearest], axis=1), neighbours, 1)
-    joined = rings + diffuse(colors - rings, (weights / WELL_SEEN).clip(0, 5) ** 2, neighbours, JOIN_FADE)
-    positions = oriented(surface.vertices, surface.normals, 0.7 * rig.spacing)
-    return bind_nearest(positions, positions[surface.samples]).blend(joined)
-
-
-def _round_places(rig: Rig) -> np.ndarray:
-    """Coordinates for the rig's points in which a ring round one limb is small. The head keeps its size: a face's
-    colour must not reach the back of it.
-    """
-    posed = rig.pose(Pose.at_origin(rig.rest_angles))
-    axes = posed.axes[:, 2] * np.where(np.char.startswith(NAMES, "Right"), -1, 1)[:, None]
-    offsets = np.zeros(len(NAMES))  # which make the distance along the skeleton agree across each joint
-    for joint, parent in enumerate(PARENTS[1:], 1):
-        axes[joint] *= -1 if axes[joint] @ axes[parent] < -0.5 else 1
-        offsets[joint] = offsets[parent] + (axes[parent] - axes[joint]) @ posed.joints[joint]
-    parts = MOVED_BY[:, [NAMES.index(name) for name in ("LeftArm", "RightArm", "Head")]]
-    blended = rig.surface_binding.blend(np.column_stack([axes, offsets, parts]))
-    along = (blended[:, :3] * rig.surface).sum(axis=1) + blended[:, 3]
-    around = (rig.surface - posed.joints[NAMES.index("Head")]) * (ROUND + 2 * blended[:, 6:])
-    return np.column_stack([along, around, 0.5 * blended[:, 4:6]])
 
 
 @kernel

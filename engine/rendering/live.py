@@ -47,19 +47,14 @@ class Look:
 def go_live(performer: Performer, take: Look, state: State, seen: Observation | None) -> Live:
     surface = performer.surface
     shape = surface.shape(state)
-    gains = take.light.gain(shape.normals, shadows(surface, shape, take.light))[:, None] * take.exposure.astype(
-        np.float32
-    )
+    lit = take.light.gain(shape.normals, shadows(surface, shape, take.light))
+    gains = np.outer(lit, take.exposure).astype(np.float32)
     if seen is None:
         return Live(shape, surface.faces, gains, None)
     shape, faces = tuck_in(surface, shape, seen)
     sight = look(surface, shape, seen)
-    return Live(
-        shape,
-        faces,
-        gains * _match(performer, sight, gains),
-        Filmed(seen, sight, _points(performer, shape, seen, sight)),
-    )
+    filmed = Filmed(seen, sight, _points(performer, shape, seen, sight))
+    return Live(shape, faces, gains * _match(performer, sight, gains), filmed)
 
 
 def fit_look(performer: Performer, frames: list[tuple[State, Observation]]) -> Look:
@@ -67,10 +62,8 @@ def fit_look(performer: Performer, frames: list[tuple[State, Observation]]) -> L
     surface, light, few = performer.surface, performer.texture.light, performer.surface.samples
     shapes = [surface.shape(state) for state, _ in frames]
     sights = [look(surface, shape, seen) for shape, (_, seen) in zip(shapes, frames, strict=True)]
-    normals, colors = (
-        np.stack([shape.normals[few] for shape in shapes]),
-        np.stack([each.colors[few] for each in sights]),
-    )
+    normals = np.stack([shape.normals[few] for shape in shapes])
+    colors = np.stack([each.colors[few] for each in sights])
     weights = np.stack([(each.weights * each.facing * performer.texture.coverage)[few] for each in sights])
     shadowed = np.stack([shadows(surface, shape, light)[few] for shape in shapes])
     own = performer.texture.colors[few]
@@ -106,7 +99,6 @@ def _points(performer: Performer, shape: Shape, seen: Observation, sight: Sight)
     points = seen.camera.unproject(columns, rows, depth[rows, columns])
     stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE)
     kept = np.ones(len(points), bool)
-    kept[stray] = (
-        cKDTree(shape.vertices[performer.surface.samples]).query(points[stray], distance_upper_bound=CLOSE)[0] < CLOSE
-    )
+    surface = cKDTree(shape.vertices[performer.surface.samples])
+    kept[stray] = surface.query(points[stray], distance_upper_bound=CLOSE)[0] < CLOSE
     return points[kept]

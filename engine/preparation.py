@@ -1,0 +1,115 @@
+"""The slow stages before rendering, each with its entry in the cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from . import stored
+from .body.skeleton import ANGLES, Pose
+from .cache import code_digest, entry
+from .detection.detect import Detections, detect
+from .detection.floor import Floor
+from .fusion.performer import Performer, build_performer
+from .fusion.selector import select_views, signature
+from .fusion.surface import State
+from .parallel import in_order
+from .progress import Progress, steps
+from .recordings.recording import Recording
+from .rendering.live import fit_look
+from .survey import survey
+from .tracking.observation import Observation, observe
+from .tracking.take import track
+
+BANK_FRAMES = 120  # looked at, however long the bank is
+BANK_VIEWS = 36  # of those, fused
+LOOK_FRAMES = 8  # of the take, for its light
+DETECTION_CODE = (
+    "engine/recordings/*.py",
+    "engine/detection/*.py",
+    "engine/geometry/image.py",
+    *(f"engine/{name}.py" for name in ("camera", "preparation", "stored", "survey")),
+)
+FITTING_CODE = *(f"engine/{part}/*.py" for part in ("geometry", "body", "tracking", "fusion")), "models/body.npz"
+
+
+@dataclass(frozen=True)
+class Placement:
+    floor: Floor
+    stage_from_world: np.ndarray
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A recording in which the performer has been found."""
+
+    recording: Recording
+    placement: Placement
+    detections: Detections
+    key: str  # names it in the cache
+
+    def observe(self, index: int) -> Observation | None:
+        return observe(self.recording.frame(index), self.detections[index]) if index in self.detections else None
+
+
+def find_in_bank(bank: Recording, cache: Path, progress: Progress) -> Footage:
+    return find_in_frames(bank, _spread(range(len(bank)), BANK_FRAMES), cache, progress)
+
+
+def _spread(frames: range | list[int], count: int) -> list[int]:
+    return [frames[index] for index in np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))]
+
+
+def find_in_frames(recording: Recording, frames: list[int], cache: Path, progress: Progress) -> Footage:
+    def build(folder: Path) -> None:
+        surveyed = survey(recording.path, progress)
+        stored.save(folder / "placement.npz", Placement(surveyed.floor, surveyed.stage_from_world))
+        detect(recording, frames, surveyed.floor, folder, progress)
+
+    folder = entry(cache, "found", [recording.fingerprint(), str(len(frames)), code_digest(*DETECTION_CODE)], build)
+    return Footage(recording, stored.load(folder / "placement.npz", Placement), Detections(folder), folder.name)
+
+
+def fit_bank(bank: Footage, cache: Path, progress: Progress) -> Path:
+    """The entry that holds performer.npz."""
+
+    def build(folder: Path) -> None:
+        frames = _spread(bank.detections.found, 4 * BANK_FRAMES)
+        signatures = [
+            signature(bank.detections[i].keypoints, bank.recording.camera(i).camera_from_world) for i in frames
+        ]
+        chosen = [frames[index] for index in select_views(np.array(signatures), BANK_VIEWS)]
+        views = [view for view in in_order(bank.observe, chosen) if view]
+        stored.save(folder / "performer.npz", build_performer(views, progress))
+
+    return entry(cache, "performers", [bank.key, code_digest(*FITTING_CODE)], build)
+
+
+def track_take(take: Footage, performer: Performer, performer_key: str, cache: Path, progress: Progress) -> Path:
+    """The entry that holds states.npy, with a row for each frame, and look.npz."""
+
+    def build(folder: Path) -> None:
+        frames = range(len(take.recording))
+        row: list[tuple] = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
+        row.append(("offsets", np.float16, (len(performer.surface.graph.nodes), 3)))
+        states = track(performer, in_order(take.observe, frames), take.recording.times, take.placement.floor.up)
+        with (folder / "states.npy").open("wb") as file:
+            header = {"descr": np.dtype(row).descr, "fortran_order": False, "shape": (len(frames),)}
+            np.lib.format.write_array_header_1_0(file, header)
+            for _, state in zip(steps(frames, "Tracking the take", progress), states, strict=True):
+                pose = state.pose
+                file.write(np.array((pose.position, pose.rotation, pose.angles, state.offsets), row).tobytes())
+        rows = np.load(folder / "states.npy", mmap_mode="r")
+        few = [
+            (stored_state(rows[i]), seen)
+            for i in _spread(take.detections.found, LOOK_FRAMES)
+            if (seen := take.observe(i))
+        ]
+        stored.save(folder / "look.npz", fit_look(performer, few))
+
+    return entry(cache, "tracks", [take.key, performer_key, code_digest("engine/rendering/live.py")], build)
+
+
+def stored_state(row: np.void) -> State:
+    pose = Pose(*(np.array(row[name]) for name in ("position", "rotation", "angles")))
+    return State(pose, row["offsets"].astype(np.float32))
