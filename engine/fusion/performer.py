@@ -24,7 +24,7 @@ from .body_fit import INDEPENDENT_VIEWS, fit_body, held_spread
 from .lighting import AMBIENT
 from .surface import State, Surface, rig_surface
 from .texture import Texture, fuse_texture
-from .volume import View, fuse_surface
+from .volume import StandIn, View, fuse_surface
 
 ROUNDS = 2  # of laying the surface on the views and fusing them again
 FIRST_REACH, LATER_REACH = 0.15, 0.04  # metres from the last surface within which the next may lie
@@ -50,7 +50,8 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
     next(stages)
     dressed, poses = _dress(body, views, fit.poses, fit.held)
     placed = [View(view, pose, np.zeros_like(body.surface)) for view, pose in zip(views, poses, strict=True)]
-    surface = rig_surface(*fuse_surface(dressed, dressed, placed, FIRST_REACH, restless), body)
+    stand_in = StandIn(dressed, rest, restless)
+    surface = rig_surface(*fuse_surface(dressed, stand_in, placed, FIRST_REACH), body)
     texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT, restless)
 
     def align(view: tuple[Observation, Pose]) -> State:
@@ -65,7 +66,7 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
             View(view, state.pose, surface.graph.binding.blend(state.offsets))
             for view, state in zip(views, states, strict=True)
         ]
-        last, surface = surface, rig_surface(*fuse_surface(surface.rig, dressed, placed, LATER_REACH, restless), body)
+        last, surface = surface, rig_surface(*fuse_surface(surface.rig, stand_in, placed, LATER_REACH), body)
         carried = last.ties(surface.rig.surface[surface.graph.nodes], surface.rig.normals[surface.graph.nodes])
         states = [State(state.pose, carried.blend(state.offsets)) for state in states]
         texture = fuse_texture(surface, views, states, texture.light, restless)

@@ -12,6 +12,7 @@ from ..camera import Camera
 from ..geometry.kernel import kernel
 from ..geometry.raster import rasterize
 from ..geometry.sampling import bind_nearest
+from ..geometry.skinning import Binding
 from ..geometry.surface_nets import surface_net
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
@@ -39,14 +40,21 @@ class View:
     offsets: np.ndarray  # [N, 3], of the rig's surface points
 
 
-def fuse_surface(
-    rig: Rig, body: Rig, views: list[View], reach: float, restless: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices and quads of the surface that the views show within `reach` of the rig, and the body's elsewhere.
+@dataclass(frozen=True)
+class StandIn:
+    """The body whose surface is used where the views cannot be."""
 
-    Voxels are carried forward into each view, so the rest pose need not be one that was filmed. Bones that are
-    `restless` [J], from 0 to 1, move too much for the views to agree on them, so there the body's surface stands.
+    rig: Rig
+    held: np.ndarray  # [ANGLES], the pose that the views show, in which its parts may touch
+    restless: np.ndarray  # [J], 0 to 1: bones that move too much for the views to agree on them
+
+
+def fuse_surface(rig: Rig, stand_in: StandIn, views: list[View], reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and quads of the surface that the views show within `reach` of the rig, and the stand-in's elsewhere.
+
+    Voxels are carried forward into each view, so the rest pose need not be one that was filmed.
     """
+    body = stand_in.rig
     origin = rig.surface.min(axis=0) - reach - 3 * CELL
     occupied = np.zeros(np.ceil((rig.surface.max(axis=0) + reach + 3 * CELL - origin) / CELL).astype(int), bool)
     occupied[tuple(((rig.surface - origin) / CELL).round().astype(int).T)] = True
@@ -77,9 +85,22 @@ def fuse_surface(
     fused = (sums[..., 0] + prior_weight * prior) / (sums[..., 1] + prior_weight)
     hull = sums[..., 2 + min(len(views) // 12, 2)]  # with many views, one or two bad mattes carve nothing
     fused = np.maximum(fused, hull - CARVING_SLACK)
-    fused += ties.blend(rig.surface_binding.blend(restless[:, None])) * (prior - PADDING - fused)
+    fused += ties.blend(rig.surface_binding.blend(stand_in.restless[:, None])) * (prior - PADDING - fused)
+    fused = np.where(_taken(stand_in, near, centres)[:, None], np.maximum(prior, fused), fused)
     vertices, quads = surface_net(_solid(fused, cells, air))
     return (origin - VOXEL / 2 + vertices * VOXEL).astype(np.float32), quads
+
+
+def _taken(stand_in: StandIn, near: Binding, centres: np.ndarray) -> np.ndarray:
+    """The cells that lie in another part's space in the held pose, as those beside an arm that hung by the body do."""
+    body = stand_in.rig
+    if np.array_equal(stand_in.held, body.rest_angles):
+        return np.zeros(len(centres), bool)
+    posed = body.pose(Pose.at_origin(stand_in.held))
+    motions = near.blend(body.surface_binding.blend(posed.world_from_rest[:, :3].reshape(-1, 12))).reshape(-1, 3, 4)
+    moved = np.einsum("nij,nj->ni", motions[..., :3], centres) + motions[..., 3]
+    gaps, nearest = cKDTree(posed.points[: len(body.normals)]).query(moved, workers=-1)
+    return np.linalg.norm(body.surface[nearest] - centres, axis=1) > gaps + CELL
 
 
 def _open_air(rig: Rig, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
