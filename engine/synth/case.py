@@ -1,7 +1,7 @@
 """Filming a whole case: a take, a bank, and the truth to score renders against."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -31,10 +31,19 @@ EXPOSURE_DRIFT = 0.025  # the deviation of the gain within a recording
 BANK_EXPOSURE = 0.05  # the deviation of the bank's gain from the take's
 
 
-def synthesize(human: Path, motion: Path, out: Path, settings: Settings, progress: Progress = silent) -> None:
-    """Film the rigged GLB `human` performing the BVH `motion`, into the new folder `out`."""
-    check_unused(out)
-    timing, style, placing, turning, filming = np.random.default_rng(settings.seed).spawn(5)
+@dataclass(frozen=True)
+class Staging:
+    """Everything that stands in the studio. The same arguments always give the same one."""
+
+    person: Human
+    take: list[Pose]
+    bank: list[Pose]
+    sensor: Camera
+    views: list[tuple[str, int, Camera]]  # name, frame and camera of each true view
+
+
+def stage(human: Path, motion: Path, settings: Settings) -> Staging:
+    timing, style, placing, turning = np.random.default_rng(settings.seed).spawn(4)
     performance = Performance(read_bvh(motion), motion)
     times = np.arange(settings.frames) / settings.fps
     start = performance.lively_start(times[-1], timing) if settings.start is None else settings.start
@@ -47,6 +56,14 @@ def synthesize(human: Path, motion: Path, out: Path, settings: Settings, progres
     take = centred(take, settings.heading, min(REACH * sensor.position[2], MAX_REACH) / LEG_LENGTH)
     bank = bank_poses(settings.bank_frames, take[0], turning)
     views = place_views(settings, sensor, np.array([person.posed(pose)[1] for pose in take]), placing)
+    return Staging(person, take, bank, sensor, views)
+
+
+def synthesize(human: Path, motion: Path, out: Path, settings: Settings, progress: Progress = silent) -> None:
+    """Film the rigged GLB `human` performing the BVH `motion`, into the new folder `out`."""
+    check_unused(out)
+    staged, filming = stage(human, motion, settings), np.random.default_rng(settings.seed).spawn(5)[-1]
+    person, take, bank, sensor, views = staged.person, staged.take, staged.bank, staged.sensor, staged.views
     studio = Studio(sensor, settings, filming)
     take_gains = _gains(len(take), filming)
     bank_gains = _gains(len(bank), filming) * np.exp(filming.normal(0, BANK_EXPOSURE))

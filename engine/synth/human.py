@@ -37,18 +37,22 @@ class Human:
 
     def posed(self, pose: Pose) -> tuple[Model, np.ndarray]:
         """The model and its joints [J, 3] in the studio, standing on the floor."""
+        motions = self.posed_from_rest(pose)
+        vertices, normals = self.binding.skin(self.model.vertices, motions), self.binding.turn(self.model.normals, motions)
+        joints = np.einsum("jab,jb->ja", motions[:, :3, :3], self.joints) + motions[:, :3, 3]
+        return replace(self.model, vertices=vertices, normals=normals), joints
+
+    def posed_from_rest(self, pose: Pose) -> np.ndarray:
+        """Each bone's motion [J, 4, 4]."""
         rest = dict(zip(BONES, self.joints, strict=True))
         turns = _turns(rest, pose)
         leg = np.linalg.norm(rest["LeftUpLeg"] - rest["LeftFoot"])
         at = {"Hips": pose.place * leg}
         for bone, parent in PARENTS.items():
             at[bone] = at[parent] + turns[parent] @ (rest[bone] - rest[parent])
-        posed_from_rest = np.array([_about_point(turns[bone], rest[bone], at[bone]) for bone in BONES])
-        vertices = self.binding.skin(self.model.vertices, posed_from_rest)
-        rise = np.array([0, at["Hips"][1] - vertices[:, 1].min(), 0], np.float32)
-        normals = self.binding.turn(self.model.normals, posed_from_rest)
-        joints = np.array([at[bone] for bone in BONES])
-        return replace(self.model, vertices=vertices + rise, normals=normals), joints + rise
+        motions = np.array([_about_point(turns[bone], rest[bone], at[bone]) for bone in BONES])
+        motions[:, 1, 3] += at["Hips"][1] - self.binding.skin(self.model.vertices, motions)[:, 1].min()
+        return motions
 
 
 def load_human(path: Path) -> Human:
