@@ -1,5 +1,6 @@
 """A take made ready to be seen from any camera: the engine's Python interface."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from .cache import default_cache
 from .camera import Camera
 from .coverage import coverage_notes
 from .errors import VCapError
+from .fusion.atlas import Atlas, build_atlas
 from .fusion.performer import Performer
 from .fusion.surface import State
 from .geometry.mesh import Mesh
@@ -45,6 +47,11 @@ class Capture:
         live = go_live(self.performer, self._look, self.state(frame), None)
         colors = (self.performer.texture.colors * live.gains * 255).round().clip(0, 255).astype(np.uint8)
         return Mesh(live.shape.vertices, self.performer.surface.faces, colors)
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        """Texture coordinates and one image for every frame's mesh, evenly lit and as bright as the take."""
+        return build_atlas(self.performer, go_live(self.performer, self._look, self.state(0), None).gains.mean(axis=0))
 
     def render(self, frame: int, camera: Camera, blend: Blend | None = None) -> np.ndarray:
         """[H, W, 4] uint8: sRGB with straight alpha. Consecutive views of one frame share that frame's work."""

@@ -38,7 +38,10 @@ class Human:
     def posed(self, pose: Pose) -> tuple[Model, np.ndarray]:
         """The model and its joints [J, 3] in the studio, standing on the floor."""
         motions = self.posed_from_rest(pose)
-        vertices, normals = self.binding.skin(self.model.vertices, motions), self.binding.turn(self.model.normals, motions)
+        vertices, normals = (
+            self.binding.skin(self.model.vertices, motions),
+            self.binding.turn(self.model.normals, motions),
+        )
         joints = np.einsum("jab,jb->ja", motions[:, :3, :3], self.joints) + motions[:, :3, 3]
         return replace(self.model, vertices=vertices, normals=normals), joints
 
