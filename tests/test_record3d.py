@@ -1,9 +1,11 @@
 """Record3D files, old and new, and converting them."""
 
 import json
+import wave
 import zipfile
 from io import BytesIO
 
+import av
 import liblzfse
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from PIL import Image
 
 from vcap.engine.errors import VCapError
 from vcap.engine.recordings import open_recording, sources
+from vcap.engine.recordings.sound import write_sound
 from vcap.engine.recordings.writer import convert
 
 # The phone looks 30 degrees down from (1, 2, 3), then moves half a metre along its own line of sight.
@@ -110,3 +113,18 @@ def test_the_floor_of_a_real_handheld_take_stays_level_and_still(shared):
         floors.append(levels[counts.argmax()])
         assert counts.max() > 4 * np.median(counts[counts > 0])  # a tilted floor would spread over many levels
     assert np.ptp(floors) < 0.04
+
+
+def test_sound_is_written_for_the_length_of_the_frames(tmp_path):
+    tone, m4a = np.sin(np.arange(48_000) * 2 * np.pi * 450 / 48_000).astype(np.float32) / 2, BytesIO()
+    with av.open(m4a, "w", "ipod") as container:
+        stream = container.add_stream("aac", 48_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(tone[None], "fltp", "mono")
+        frame.rate, frame.pts = 48_000, 0
+        container.mux(stream.encode(frame) + stream.encode())
+    assert not write_sound(open_recording(make(tmp_path / "a.r3d", OLD)), tmp_path / "a.wav")
+    assert write_sound(open_recording(make(tmp_path / "b.r3d", OLD, {"sound.m4a": m4a.getvalue()})), tmp_path / "b.wav")
+    with wave.open(str(tmp_path / "b.wav")) as file:
+        heard = np.frombuffer(file.readframes(48_000), "<i2") / 2**15
+    assert len(heard) == 2 * 48_000 / 30
+    assert np.corrcoef(heard, tone[: len(heard)])[0, 1] > 0.95

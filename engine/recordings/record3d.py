@@ -16,7 +16,7 @@ from ..camera import Camera
 from ..errors import VCapError
 from .images import corrupt, decode_color
 from .limits import MAX_FRAMES
-from .recording import Frame, Recording
+from .recording import Frame, Recording, Sound
 from .schema import ColumnMajorK, Positive, Schema, Side, Times, parse
 from .sources import check_size, fingerprint_files, unreadable
 from .upsample import upsample_depth
@@ -90,6 +90,10 @@ class Record3DRecording(Recording):
         stem, size = f"{self._folder}{self._numbers[index]}", (self._metadata.w, self._metadata.h)
         color = decode_color(self._read(f"{stem}.jpg"), f"{stem}.jpg in {self.path}", size)
         return Frame(color, upsample_depth(self._depth(f"{stem}.depth"), *size), self.camera(index))
+
+    def sound(self) -> Sound | None:
+        member = self._folder.removesuffix("rgbd/") + "sound.m4a"
+        return Sound(self._read(member)) if member in self._zip.namelist() else None
 
     def fingerprint(self) -> str:
         return fingerprint_files([self.path])

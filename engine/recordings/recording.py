@@ -18,6 +18,14 @@ class Frame:
     camera: Camera  # the sensor, in the recording's world
 
 
+@dataclass(frozen=True)
+class Sound:
+    """What was heard during a recording. `sound.write_sound` makes a file of it."""
+
+    media: Path | bytes  # a file with an audio track, or its contents
+    start: float = 0.0  # seconds into it at which the recording's first frame falls
+
+
 class Recording(ABC):
     """Frames read on demand, by index, from any thread.
 
@@ -31,6 +39,10 @@ class Recording(ABC):
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def sound(self) -> Sound | None:
+        """None if the recording is silent."""
+        return None
 
     @abstractmethod
     def camera(self, index: int) -> Camera:
