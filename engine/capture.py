@@ -9,6 +9,7 @@ from . import stored
 from .bridged import bridged_note
 from .cache import default_cache
 from .camera import Camera
+from .choices import AUTOMATIC, Choices
 from .coverage import coverage_notes
 from .errors import VCapError
 from .fusion.atlas import Atlas, build_atlas
@@ -26,10 +27,12 @@ from .rendering.view import Blend, load_blender, render_view
 class Capture:
     """Frames count from 0. Positions and cameras are in the take's world."""
 
-    def __init__(self, footage: Footage, performer: Performer, tracked: Path, notes: list[str]) -> None:
+    def __init__(
+        self, footage: Footage, performer: Performer, tracked: Path, notes: list[str], bank: Footage | None
+    ) -> None:
         self.take, self.performer, self.notes = footage.recording, performer, notes
         self.stage_from_world = footage.placement.stage_from_world
-        self._footage, self._states = footage, np.load(tracked / "states.npy", mmap_mode="r")
+        self.footage, self.bank, self._states = footage, bank, np.load(tracked / "states.npy", mmap_mode="r")
         self._look = stored.load(tracked / "look.npz", Look)
         self.live = shared_results(self._live)
 
@@ -58,21 +61,32 @@ class Capture:
         return render_view(self.performer, self.live(frame), camera, blend or load_blender())
 
     def _live(self, frame: int) -> Live:
-        return go_live(self.performer, self._look, self.state(frame), self._footage.observe(frame))
+        return self.live_in(frame, self.state(frame))
+
+    def live_in(self, frame: int, state: State) -> Live:
+        """A frame with the performer in a state other than the tracked one."""
+        return go_live(self.performer, self._look, state, self.footage.observe(frame))
 
 
-def prepare(take: Path, bank: Path | None = None, cache: Path | None = None, progress: Progress = silent) -> Capture:
+def prepare(
+    take: Path,
+    bank: Path | None = None,
+    cache: Path | None = None,
+    progress: Progress = silent,
+    choices: Choices = AUTOMATIC,
+    bank_choices: Choices = AUTOMATIC,
+) -> Capture:
     """Find, fit and track the performer, or read all that from the cache. With no bank, the take is its own."""
     cache = cache or default_cache()
     recording, turn = open_recording(take), open_recording(bank) if bank else None
     with one_thread_each():
-        source = find_in_bank(turn, cache, progress) if turn else None
-        footage = find_in_frames(recording, list(range(len(recording))), cache, progress)
-        fitted = fit_bank(source or footage, cache, progress)
+        source = find_in_bank(turn, cache, progress, bank_choices) if turn else None
+        footage = find_in_frames(recording, list(range(len(recording))), cache, progress, choices)
+        fitted = fit_bank(source or footage, cache, progress, bank_choices.skipped)
         performer = stored.load(fitted / "performer.npz", Performer)
         tracked = track_take(footage, performer, fitted.name, cache, progress)
     notes = bridged_note(footage.detections.found, len(recording)) + coverage_notes(performer, bank is not None)
-    return Capture(footage, performer, tracked, notes)
+    return Capture(footage, performer, tracked, notes, source)
 
 
 def fit_performer(bank: Path, cache: Path | None = None, progress: Progress = silent) -> Performer:

@@ -1,5 +1,6 @@
 """The slow stages before rendering, each with its entry in the cache."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,14 +9,18 @@ import numpy as np
 from . import stored
 from .body.skeleton import ANGLES, Pose
 from .cache import code_digest, entry
+from .choices import AUTOMATIC, Choices
 from .detection.detect import Detections, detect
 from .detection.floor import Floor
+from .detection.own_mattes import matte_files
+from .errors import VCapError
 from .fusion.performer import Performer, build_performer
 from .fusion.selector import select_views, signature
 from .fusion.surface import State
 from .parallel import in_order
 from .progress import Progress, steps
 from .recordings.recording import Recording
+from .recordings.sources import fingerprint_files
 from .rendering.live import fit_look
 from .survey import survey
 from .tracking.observation import Observation, observe
@@ -52,37 +57,46 @@ class Footage:
         return observe(self.recording.frame(index), self.detections[index]) if index in self.detections else None
 
 
-def find_in_bank(bank: Recording, cache: Path, progress: Progress) -> Footage:
-    return find_in_frames(bank, _spread(range(len(bank)), BANK_FRAMES), cache, progress)
+def find_in_bank(bank: Recording, cache: Path, progress: Progress, choices: Choices = AUTOMATIC) -> Footage:
+    return find_in_frames(bank, _spread(range(len(bank)), BANK_FRAMES), cache, progress, choices)
 
 
 def _spread(frames: range | list[int], count: int) -> list[int]:
     return [frames[index] for index in np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int))]
 
 
-def find_in_frames(recording: Recording, frames: list[int], cache: Path, progress: Progress) -> Footage:
+def find_in_frames(
+    recording: Recording, frames: list[int], cache: Path, progress: Progress, choices: Choices = AUTOMATIC
+) -> Footage:
     def build(folder: Path) -> None:
-        surveyed = survey(recording.path, progress)
+        surveyed = survey(recording.path, progress, choices)
         stored.save(folder / "placement.npz", Placement(surveyed.floor, surveyed.stage_from_world))
-        detect(recording, frames, surveyed.floor, folder, progress)
+        detect(recording, frames, surveyed.floor, folder, progress, choices)
 
-    folder = entry(cache, "found", [recording.fingerprint(), str(len(frames)), code_digest(*DETECTION_CODE)], build)
+    mattes = fingerprint_files(matte_files(choices.mattes, recording)) if choices.mattes else ""
+    chosen = f"{len(frames)} {choices.person} {choices.near:.3f} {choices.far:.3f} {mattes}"
+    folder = entry(cache, "found", [recording.fingerprint(), chosen, code_digest(*DETECTION_CODE)], build)
     return Footage(recording, stored.load(folder / "placement.npz", Placement), Detections(folder), folder.name)
 
 
-def fit_bank(bank: Footage, cache: Path, progress: Progress) -> Path:
+def bank_views(bank: Footage) -> list[int]:
+    """The frames to fuse."""
+    frames = _spread(bank.detections.found, 4 * BANK_FRAMES)
+    signatures = [signature(bank.detections[i].keypoints, bank.recording.camera(i).camera_from_world) for i in frames]
+    return [frames[index] for index in select_views(np.array(signatures), BANK_VIEWS)]
+
+
+def fit_bank(bank: Footage, cache: Path, progress: Progress, skipped: Sequence[int] = ()) -> Path:
     """The entry that holds performer.npz."""
 
     def build(folder: Path) -> None:
-        frames = _spread(bank.detections.found, 4 * BANK_FRAMES)
-        signatures = [
-            signature(bank.detections[i].keypoints, bank.recording.camera(i).camera_from_world) for i in frames
-        ]
-        chosen = [frames[index] for index in select_views(np.array(signatures), BANK_VIEWS)]
+        chosen = [frame for frame in bank_views(bank) if frame not in skipped]
+        if not chosen:
+            raise VCapError(f"Every view of the bank {bank.recording.path} is switched off. Switch some on.")
         views = [view for view in in_order(bank.observe, chosen) if view]
         stored.save(folder / "performer.npz", build_performer(views, progress))
 
-    return entry(cache, "performers", [bank.key, code_digest(*FITTING_CODE)], build)
+    return entry(cache, "performers", [bank.key, str(sorted(skipped)), code_digest(*FITTING_CODE)], build)
 
 
 def track_take(take: Footage, performer: Performer, performer_key: str, cache: Path, progress: Progress) -> Path:

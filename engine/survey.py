@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .detection.detect import NobodyFoundError, Sighted, sight
+from .choices import AUTOMATIC, Choices
+from .detection.detect import NobodyFoundError, sight
 from .detection.floor import Floor, find_floor
+from .detection.following import Sighted
 from .detection.matte import Matte, cut_matte
 from .geometry.mesh import Mesh, unit
 from .progress import Progress, silent, steps
@@ -27,23 +29,26 @@ class Survey:
     floor: Floor
     stage_from_world: np.ndarray  # [4, 4]. The stage has z up, the performer first at its origin, the sensor at -y
     preview: Mesh  # the performer as first seen, in the world
+    first: Frame  # in which they were seen
 
 
-def survey(source: Path, progress: Progress = silent) -> Survey:
+def survey(source: Path, progress: Progress = silent, choices: Choices = AUTOMATIC) -> Survey:
     recording = open_recording(source)
     glances = np.unique(np.linspace(0, len(recording) - 1, GLANCES).round().astype(int)).tolist()
-    seen = _look(recording, glances, progress)
-    seen = seen or _look(recording, list(range(0, len(recording), int(SEARCH_SECONDS * recording.fps) or 1)), progress)
+    seen = _look(recording, glances, progress, choices)
+    seen = seen or _look(
+        recording, list(range(0, len(recording), int(SEARCH_SECONDS * recording.fps) or 1)), progress, choices
+    )
     if seen:
         floor = find_floor([each.frame for each in seen], [each.keypoints for each in seen], recording.up)
         for first in seen:
             if matte := cut_matte(first.frame, first.sighting, first.keypoints, floor):
-                return Survey(recording, floor, _stage(first, floor), _preview(first.frame, matte))
-    raise NobodyFoundError(recording)
+                return Survey(recording, floor, _stage(first, floor), _preview(first.frame, matte), first.frame)
+    raise NobodyFoundError(recording, choices)
 
 
-def _look(recording: Recording, indices: list[int], progress: Progress) -> list[Sighted]:
-    sightings = zip(steps(indices, STAGE, progress), sight(recording, indices), strict=True)
+def _look(recording: Recording, indices: list[int], progress: Progress, choices: Choices) -> list[Sighted]:
+    sightings = zip(steps(indices, STAGE, progress), sight(recording, indices, choices), strict=True)
     found = list(islice((seen for _, seen in sightings if seen), GLANCES))
     progress(STAGE, len(indices), len(indices))
     return found

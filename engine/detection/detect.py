@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from .. import stored
+from ..choices import AUTOMATIC, Choices
 from ..errors import VCapError
+from ..geometry.image import pick
 from ..parallel import in_order
 from ..progress import Progress, steps
 from ..recordings.recording import Frame, Recording
-from .blazepose import BlazePose, Sighting
 from .floor import Floor
-from .keypoints import Keypoints, lift
+from .following import Follower, Sighted
+from .keypoints import Keypoints
 from .matte import Matte, cut_matte
+from .own_mattes import matte_files, read_matte
 
-FOLLOW_SECONDS = 0.15  # frames further apart than this may be unrelated views, so the search starts afresh
-TORSO_LENGTHS = (0.15, 1.0)  # metres from hips to shoulders; outside them it is a picture, or the depth unit is wrong
+CHEST = 0.15  # metres by which the shoulders may be outside a depth range that cuts through the performer
+MATTED = 0.4  # the share of a person's keypoints inside the user's matte, for it to be theirs
 
 
 @dataclass(frozen=True)
@@ -27,54 +32,78 @@ class Detection:
     floor: Floor
 
 
-@dataclass(frozen=True)
-class Sighted:
-    frame: Frame
-    sighting: Sighting
-    keypoints: Keypoints
-
-
-def sight(recording: Recording, indices: Sequence[int]) -> Iterator[Sighted | None]:
+def sight(recording: Recording, indices: Sequence[int], choices: Choices = AUTOMATIC) -> Iterator[Sighted | None]:
     """Follow one person through these frames; None for those in which they were not found."""
-    model, last, last_time = BlazePose(), None, -np.inf
-    for index, frame in zip(indices, in_order(recording.frame, indices), strict=True):
-        found = model.find(frame.color, last if recording.times[index] - last_time < FOLLOW_SECONDS else None)
-        person = lift(frame, found.pixels, found.relative_depth, found.confidence) if found else None
-        if found and person and _life_size(person):
-            last, last_time = found, recording.times[index]
-            yield Sighted(frame, found, person)
-        else:
-            yield None
+    return (seen for seen, _ in _follow(recording, indices, choices))
+
+
+def _follow(
+    recording: Recording, indices: Sequence[int], choices: Choices
+) -> Iterator[tuple[Sighted | None, np.ndarray | None]]:
+    """With the user's own matte of each frame, if there are any."""
+    files = matte_files(choices.mattes, recording) if choices.mattes else None
+
+    def read(index: int) -> tuple[Frame, np.ndarray | None]:
+        frame = recording.frame(index)
+        return frame, read_matte(files[index], frame.camera.width, frame.camera.height) if files else None
+
+    def allowed(own: np.ndarray | None, person: Sighted) -> bool:
+        inside = own is None or pick(own, person.sighting.pixels).mean() > MATTED
+        return bool(inside and choices.near - CHEST < person.place[2] < choices.far + CHEST)
+
+    follower = Follower(choices.person)
+    for index, (frame, own) in zip(indices, in_order(read, indices), strict=True):
+        yield follower.find(frame, recording.times[index], partial(allowed, own)), own
 
 
 class NobodyFoundError(VCapError):
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, choices: Choices = AUTOMATIC) -> None:
+        chosen = choices.person or choices.mattes or (choices.near, choices.far) != (AUTOMATIC.near, AUTOMATIC.far)
         super().__init__(
-            f"Nobody was found in {recording.path}. Film one person with at least their head and chest in view, "
+            f"Nobody in {recording.path} fits the chosen person, depth range and mattes. Check those."
+            if chosen
+            else f"Nobody was found in {recording.path}. Film one person with at least their head and chest in view, "
             "within the sensor's range, and check that the recording's depth unit is right."
         )
 
 
-def _life_size(person: Keypoints) -> bool:
-    return bool(TORSO_LENGTHS[0] < np.linalg.norm(person.middle("shoulder") - person.middle("hip")) < TORSO_LENGTHS[1])
-
-
-def detect(recording: Recording, indices: Sequence[int], floor: Floor, folder: Path, progress: Progress) -> None:
+def detect(
+    recording: Recording,
+    indices: Sequence[int],
+    floor: Floor,
+    folder: Path,
+    progress: Progress,
+    choices: Choices = AUTOMATIC,
+) -> None:
     """Fill `folder` for `Detections`."""
 
-    def finish(seen: Sighted | None) -> Detection | None:
-        matte = cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if seen else None
-        return Detection(seen.keypoints, matte, floor) if seen and matte else None
+    def finish(followed: tuple[Sighted | None, np.ndarray | None]) -> Detection | None:
+        seen, own = followed
+        if seen is None:
+            return None
+        matte = (
+            cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if own is None else Matte(np.zeros(2, int), own)
+        )
+        matte = _in_range(matte, seen.frame.depth, choices) if matte else None
+        return Detection(seen.keypoints, matte, floor) if matte else None
 
     found = []
-    detections = in_order(finish, sight(recording, indices))
+    detections = in_order(finish, _follow(recording, indices, choices))
     for index, detection in zip(steps(indices, "Finding the performer", progress), detections, strict=True):
         if detection:
             stored.save(folder / f"{index}.npz", detection, compressed=True)
             found.append(index)
     if not found:
-        raise NobodyFoundError(recording)
+        raise NobodyFoundError(recording, choices)
     np.save(folder / "found.npy", found)
+
+
+def _in_range(matte: Matte, depth: np.ndarray, choices: Choices) -> Matte | None:
+    """The matte less its pixels outside the depth range, cut down to what is left."""
+    depth = depth[matte.corner[1] :, matte.corner[0] :][: matte.mask.shape[0], : matte.mask.shape[1]]
+    mask = matte.mask & ((depth == 0) | (depth > choices.near)) & (depth < choices.far)
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return Matte(matte.corner + np.array([x, y]), mask[y : y + height, x : x + width]) if width else None
 
 
 class Detections:

@@ -23,11 +23,18 @@ WHEEL_KIND = ["--only-binary=:all:", "--python-version", "3.11", "--platform", "
 REMEDY = f"put {DETECTOR} and {LANDMARKER}, from the {WHEEL} wheel, in a folder and set VCAP_POSE_MODELS to it"
 
 
-def pose_model_folder() -> Path:
+def pose_model_folder(download: bool = True) -> Path:
     """The folder that holds both files, checked: VCAP_POSE_MODELS, or the user's data folder, filled on first use."""
     chosen = os.environ.get("VCAP_POSE_MODELS")
     folder = Path(chosen) if chosen else platformdirs.user_data_path("vcap", appauthor=False) / "pose-models"
     if not chosen and not _is_whole(folder):
+        if os.environ.get("VCAP_OFFLINE"):
+            raise VCapError(
+                "The pose models are not downloaded yet, and online access is off. In Blender, switch on "
+                f"Preferences > System > Network > Allow Online Access, or run `vcap setup`, or {REMEDY}."
+            )
+        if not download:
+            raise VCapError("The pose models are not downloaded yet. The first job fetches them, as does `vcap setup`.")
         _download(folder)
     if not _is_whole(folder):
         raise VCapError(f"The pose models in {folder} are missing or damaged. To fix this, {REMEDY}.")
