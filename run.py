@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-REQUIREMENTS = ["torch==2.13.0", "--editable", ".[blender,dev]"]
+REQUIREMENTS = ["torch==2.13.0", "--editable", ".[blender,dev,record]"]
 
 
 def set_up() -> None:

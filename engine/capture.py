@@ -19,7 +19,7 @@ from .geometry.mesh import Mesh
 from .parallel import one_thread_each, shared_results
 from .preparation import Footage, find_in_bank, find_in_frames, fit_bank, stored_state, track_take
 from .progress import Progress, silent
-from .recordings import open_recording
+from .recordings import Source, open_recording
 from .rendering.live import Live, Look, go_live
 from .rendering.view import Blend, load_blender, render_view
 
@@ -69,8 +69,8 @@ class Capture:
 
 
 def prepare(
-    take: Path,
-    bank: Path | None = None,
+    take: Path | Source,
+    bank: Path | Source | None = None,
     cache: Path | None = None,
     progress: Progress = silent,
     choices: Choices = AUTOMATIC,
@@ -86,10 +86,11 @@ def prepare(
         performer = stored.load(fitted / "performer.npz", Performer)
         tracked = track_take(footage, performer, fitted.name, cache, progress)
     notes = bridged_note(footage.detections.found, len(recording)) + coverage_notes(performer, bank is not None)
+    notes = [*dict.fromkeys([*recording.notes, *(turn.notes if turn else ())]), *notes]
     return Capture(footage, performer, tracked, notes, source)
 
 
-def fit_performer(bank: Path, cache: Path | None = None, progress: Progress = silent) -> Performer:
+def fit_performer(bank: Path | Source, cache: Path | None = None, progress: Progress = silent) -> Performer:
     """The performer that `prepare` would use with this bank, for any take."""
     cache = cache or default_cache()
     with one_thread_each():

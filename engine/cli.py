@@ -10,6 +10,8 @@ import typer
 from typer import Argument, Option
 
 from .errors import VCapError
+from .source import Source
+from .source_options import with_source_options
 from .terminal import shown_progress
 
 ORBIT_SIZE = "1280x720"
@@ -22,7 +24,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Source = Annotated[Path, Argument(help="A recording: a folder of colour and depth images, or a Record3D .r3d file.")]
 NewFolder = Annotated[Path, Option("--out", "-o", help="The folder to make; it must be new or empty.")]
 Cache = Annotated[Path | None, Option(help="The folder for prepared results.", show_default="the user's")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -60,31 +61,41 @@ def demo(out: Annotated[Path, Option("--out", "-o", help="The folder for the res
 
 
 @app.command()
+@with_source_options
 def info(source: Source, as_json: AsJson = False) -> None:
     """Describe a recording."""
     from .recordings import open_recording
     from .recordings.summary import summarize
 
     summary = summarize(open_recording(source))
-    typer.echo(json.dumps(summary) if as_json else "\n".join(f"{key:14}{value}" for key, value in summary.items()))
+    rows = [
+        *((key, value) for key, value in summary.items() if key != "notes"),
+        *(("note", n) for n in summary["notes"]),
+    ]
+    typer.echo(json.dumps(summary) if as_json else "\n".join(f"{key:14}{value}" for key, value in rows))
 
 
 @app.command()
+@with_source_options
 def convert(source: Source, out: NewFolder) -> None:
     """Write a recording as a folder of JPEG colour and registered depth in millimetres."""
     from .recordings import open_recording, writer
+    from .recordings.summary import summarize
 
     recording = open_recording(source)
     with shown_progress() as progress:
         writer.convert(recording, out, progress)
+    for note in summarize(recording)["notes"]:
+        typer.echo(f"Note: {note}", err=True)
     typer.echo(f"Wrote {len(recording)} frames to {out}")
 
 
 @app.command()
+@with_source_options
 def render(
     source: Source,
     out: Annotated[Path, Option("--out", "-o", help="The folder for the PNG files: sRGB, with straight alpha.")],
-    bank: Annotated[Path | None, Option(help="A recording of the same performer from all sides.")] = None,
+    bank: Source | None = None,
     cameras: Annotated[Path | None, Option(help="A cameras.json of the views to render.")] = None,
     orbit: Annotated[bool, Option("--orbit", help="Circle the performer once during the take.")] = False,
     frames: Annotated[str, Option(metavar="A:B", help="Only these frames, from 0, with B excluded.")] = ":",
@@ -125,6 +136,7 @@ def render(
 
 
 @app.command()
+@with_source_options
 def coverage(
     bank: Source,
     out: Annotated[Path, Option("--out", "-o", help="The PNG file to write.")],

@@ -69,7 +69,7 @@ def find_in_frames(
     recording: Recording, frames: list[int], cache: Path, progress: Progress, choices: Choices = AUTOMATIC
 ) -> Footage:
     def build(folder: Path) -> None:
-        surveyed = survey(recording.path, progress, choices)
+        surveyed = survey(recording.source, progress, choices)
         stored.save(folder / "placement.npz", Placement(surveyed.floor, surveyed.stage_from_world))
         detect(recording, frames, surveyed.floor, folder, progress, choices)
 

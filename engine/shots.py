@@ -15,7 +15,6 @@ from .files import atomic
 from .parallel import in_order, one_thread_each
 from .progress import Progress, silent, steps
 from .recordings import Recording
-from .recordings.folder import FRAME_FOLDERS
 
 
 class Renderer(Protocol):
@@ -36,7 +35,7 @@ class Shot:
 def check_destination(folder: Path, sources: Sequence[Recording]) -> None:
     """Make the folder, before the long work, unless it cannot be written or pictures there would join a recording."""
     for source in sources:
-        if folder.resolve().parent == source.path.resolve() and folder.resolve().name.lower() in FRAME_FOLDERS:
+        if folder.resolve() in source.frame_folders():
             raise VCapError(f"{folder} is where the recording {source.path} keeps its frames. Choose another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)

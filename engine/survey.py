@@ -13,7 +13,7 @@ from .detection.following import Sighted
 from .detection.matte import Matte, cut_matte
 from .geometry.mesh import Mesh, unit
 from .progress import Progress, silent, steps
-from .recordings import open_recording
+from .recordings import Source, open_recording
 from .recordings.recording import Frame, Recording
 
 STAGE = "Finding the floor"
@@ -32,7 +32,7 @@ class Survey:
     first: Frame  # in which they were seen
 
 
-def survey(source: Path, progress: Progress = silent, choices: Choices = AUTOMATIC) -> Survey:
+def survey(source: Path | Source, progress: Progress = silent, choices: Choices = AUTOMATIC) -> Survey:
     recording = open_recording(source)
     glances = np.unique(np.linspace(0, len(recording) - 1, GLANCES).round().astype(int)).tolist()
     seen = _look(recording, glances, progress, choices)

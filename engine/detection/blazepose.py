@@ -60,11 +60,16 @@ class BlazePose:
             self._detector.allocate_tensors()
             self._landmarker.allocate_tensors()
 
-    def find(self, color: np.ndarray, last: Sighting | None = None) -> Sighting | None:
-        """The person last seen, if given and still there; otherwise the clearest person in the RGB image."""
+    def find(self, color: np.ndarray, last: Sighting | None = None, turns: int = 0) -> Sighting | None:
+        """The person last seen, if given and still there; otherwise the clearest person in the RGB image.
+
+        People are looked for as if `np.rot90(color, turns)` were upright.
+        """
         if last and (followed := self._settle(color, last.circle)) and followed.convinces(FOLLOWED):
             return followed
-        for circle, face in self._propose(color):
+        for circle, face in self._propose(np.rot90(color, turns)):
+            for turn in range(turns, 0, -1):  # back to the pixels of `color`
+                circle = np.column_stack([color.shape[turn % 2] - 1 - circle[:, 1], circle[:, 0]])
             found = self._settle(color, circle)
             if found and (
                 found.convinces(WITH_FACE)

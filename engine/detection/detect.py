@@ -20,6 +20,7 @@ from .following import Follower, Sighted
 from .keypoints import Keypoints
 from .matte import Matte, cut_matte
 from .own_mattes import matte_files, read_matte
+from .upright import wrong_size
 
 CHEST = 0.15  # metres by which the shoulders may be outside a depth range that cuts through the performer
 MATTED = 0.4  # the share of a person's keypoints inside the user's matte, for it to be theirs
@@ -51,7 +52,7 @@ def _follow(
         inside = own is None or pick(own, person.sighting.pixels).mean() > MATTED
         return bool(inside and choices.near - CHEST < person.place[2] < choices.far + CHEST)
 
-    follower = Follower(choices.person)
+    follower = Follower(recording, choices.person)
     for index, (frame, own) in zip(indices, in_order(read, indices), strict=True):
         yield follower.find(frame, recording.times[index], partial(allowed, own)), own
 
@@ -60,9 +61,9 @@ class NobodyFoundError(VCapError):
     def __init__(self, recording: Recording, choices: Choices = AUTOMATIC) -> None:
         chosen = choices.person or choices.mattes or (choices.near, choices.far) != (AUTOMATIC.near, AUTOMATIC.far)
         super().__init__(
-            f"Nobody in {recording.path} fits the chosen person, depth range and mattes. Check those."
-            if chosen
-            else f"Nobody was found in {recording.path}. Film one person with at least their head and chest in view, "
+            wrong_size(recording)
+            or (chosen and f"Nobody in {recording.path} fits the chosen person, depth range and mattes. Check those.")
+            or f"Nobody was found in {recording.path}. Film one person with at least their head and chest in view, "
             "within the sensor's range, and check that the recording's depth unit is right."
         )
 

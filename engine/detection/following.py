@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..recordings.recording import Frame
+from ..recordings.recording import Frame, Recording
 from .blazepose import BlazePose, Sighting
 from .keypoints import Keypoints, lift
+from .upright import UPWARD, quarter_turns
 
 FOLLOW_SECONDS = 0.15  # frames further apart than this may be unrelated views, so the search starts afresh
 MEMORY_SECONDS = 1.0  # for which a person's last place tells who they are
@@ -32,10 +33,10 @@ class Sighted:
         return float(np.linalg.norm(self.keypoints.middle("shoulder") - other.keypoints.middle("shoulder")))
 
 
-def people_in(model: BlazePose, frame: Frame, last: Sighting | None = None) -> Iterator[Sighted]:
+def people_in(model: BlazePose, frame: Frame, last: Sighting | None = None, turns: int = 0) -> Iterator[Sighted]:
     """The person last seen or else the clearest, then the others. Each is looked for only when asked for."""
     color, known = frame.color, list[Sighted]()
-    while len(known) < MOST_PEOPLE and (found := model.find(color, None if known else last)):
+    while len(known) < MOST_PEOPLE and (found := model.find(color, None if known else last, turns)):
         person = lift(frame, found.pixels, found.relative_depth, found.confidence)
         if person is None or not _life_size(person):
             return
@@ -56,15 +57,18 @@ def _life_size(person: Keypoints) -> bool:
 class Follower:
     """`person` counts from the picture's left, from 1; 0 is whoever is clearest. Frames come in the order of time."""
 
-    def __init__(self, person: int) -> None:
+    def __init__(self, recording: Recording, person: int) -> None:
         self._model, self._person, self._crowd = BlazePose(), person, person
+        self._turns = quarter_turns(recording, self._model)
         self._last: Sighted | None = None
         self._last_time = -np.inf
 
     def find(self, frame: Frame, time: float, allowed: Callable[[Sighted], bool]) -> Sighted | None:
         elapsed = time - self._last_time
         last = self._last if elapsed < MEMORY_SECONDS else None
-        people = people_in(self._model, frame, last.sighting if last and elapsed < FOLLOW_SECONDS else None)
+        people = people_in(
+            self._model, frame, last.sighting if last and elapsed < FOLLOW_SECONDS else None, self._turns
+        )
         if found := self._choose(filter(allowed, people), last, REACH + SPEED * elapsed):
             self._last, self._last_time = found, time
         return found
@@ -80,4 +84,5 @@ class Follower:
             return nearest if not self._person or nearest.distance(last) < reach else None
         # Counting from the left finds the same person only while nobody is missing.
         self._crowd = max(self._crowd, len(seen))
-        return sorted(seen, key=lambda each: each.place[0])[self._person - 1] if 0 < self._crowd == len(seen) else None
+        seen.sort(key=lambda each: each.place[:2] @ UPWARD[(self._turns + 1) % 4])
+        return seen[self._person - 1] if 0 < self._crowd == len(seen) else None

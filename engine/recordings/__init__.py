@@ -1,23 +1,22 @@
 """RGBD recordings: one reader per format, and a writer of folders."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from ..errors import VCapError
-from .folder import FolderRecording, find_root
-from .record3d import Record3DRecording
+from ..source import Source
+from .excerpt import Excerpt
+from .recognise import recognise
 from .recording import Frame, Recording
 from .sources import unreadable
 
-__all__ = ["Frame", "Recording", "open_recording"]
+__all__ = ["Frame", "Recording", "Source", "open_recording"]
 
 
-def open_recording(path: Path) -> Recording:
-    """Open a Record3D .r3d file, or a folder recording given by the folder or by any file in it."""
+def open_recording(source: Path | Source) -> Recording:
+    """Open a recording of any format, given by its file, by its folder, or by any file in that folder."""
+    source = source if isinstance(source, Source) else Source(source)
     try:
-        if not path.exists():
-            raise VCapError(f"{path} does not exist. Check the path; a recording is a folder or a Record3D .r3d file.")
-        if path.is_file() and path.suffix.lower() == ".r3d":
-            return Record3DRecording(path)
-        return FolderRecording(find_root(path))
+        whole = recognise(replace(source, start=0, stop=None))
     except OSError as error:
-        raise unreadable(error.filename or path, error) from error
+        raise unreadable(error.filename or source.path, error) from error
+    return whole if source.start == 0 and source.stop in (None, len(whole)) else Excerpt(whole, source)

@@ -1,170 +1,153 @@
-"""Folders in Open3D's layout: colour images, 16-bit depth images and intrinsic.json."""
+"""Loose images, or a colour video with depth images. With intrinsic.json, that is Open3D's layout."""
 
-import re
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import field_validator
 
-from ..camera import Camera
 from ..errors import VCapError
-from .images import decode_color, decode_depth
-from .limits import MAX_FRAMES
-from .recording import Frame, Recording
-from .schema import ColumnMajorK, Positive, Rigid, Schema, Side, Three, Times, parse
-from .sources import fingerprint_files, read_file
+from ..source import Source
+from . import open3d
+from .listing import COLOR_FOLDERS, COLOR_SUFFIXES, DEPTH_FOLDERS, IMAGE_SUFFIXES, VIDEO_SUFFIXES, Listing, numbers
+from .pairing import pair_by_time
+from .reader import DEFAULT_FPS
+from .sequence import Colors, ImageSequence
+from .video import Video
 
-COLOR_FOLDERS = ("color", "colour", "rgb", "image")
-FRAME_FOLDERS = (*COLOR_FOLDERS, "depth")
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
-INTRINSICS_FILE = "intrinsic.json"
-TRAJECTORY_FILE = "trajectory.json"
-DEFAULT_FPS = 30.0  # what most sensors run at; Open3D's own files state none
-MILLIMETRES = 1000.0  # depth units per metre
-INTRINSICS_REMEDY = (
-    'Write the colour camera\'s calibration there as {"width": W, "height": H, '
-    '"intrinsic_matrix": [fx, 0, 0, 0, fy, 0, cx, cy, 1]}.'
-)
+Pairs = tuple[np.ndarray, np.ndarray]
+OTHER_KINDS = ("conf", "mask", "matte", "normal", "infrared", "label")  # in the names of images that are neither
+REMEDY = "Restore the missing images, or remove those that have no partner."
 
 
-class Intrinsics(Schema):
-    """intrinsic.json, as Open3D writes it."""
+class FolderRecording(ImageSequence):
+    """Frames are 1 / fps apart, unless their times are stored."""
 
-    width: Side
-    height: Side
-    intrinsic_matrix: ColumnMajorK
-    depth_scale: Positive | None = None
-    fps: Positive | None = None
+    def __init__(self, source: Source, root: Listing, video: Path | None = None) -> None:
+        colors, depths = _find_frames(root, source.depth, video)
+        super().__init__(source, video or root.path)
+        stated, described = root.get(*open3d.INTRINSICS_NAMES), open3d.find_trajectory(root)
+        intrinsics = open3d.read_intrinsics(stated) if stated else None
+        self.format = "Open3D folder" if intrinsics else "Loose images"
+        fps = (intrinsics and intrinsics.fps) or (colors.fps if isinstance(colors, Video) else source.fps)
+        pairs, places, times = _pair(root.path, colors, depths)
+        slots = int(places[-1]) + 1 if len(places) else 0
+        trajectory = open3d.read_trajectory(described, slots) if described else open3d.Trajectory(version=1)
+        unit = (intrinsics and intrinsics.depth_unit) or source.depth_unit
+        count = self._set_frames(colors, depths, pairs, unit, intrinsics.size if intrinsics else None)
+        self._files += [path for path in (stated, described) if path]
 
-    @field_validator("depth_scale")
-    @classmethod
-    def _units_per_metre(cls, scale: float | None) -> float | None:
-        if scale is not None and scale < 1:
-            raise ValueError(f"expected units per metre, which is {1 / scale:g} if {scale:g} is metres per unit")
-        return scale
+        places = places[:count]
+        if trajectory.times:
+            self._set_times(np.array(trajectory.times)[places], fps or DEFAULT_FPS)
+        elif times is not None and (isinstance(colors, Video) or not fps):
+            self._set_times(times[:count], fps)
+        else:
+            self._set_times(places / (fps or DEFAULT_FPS), fps or DEFAULT_FPS)
+        if intrinsics and self._size != intrinsics.size:
+            raise VCapError(f"{stated} is not for the video's size, {self._size[0]}x{self._size[1]}. Correct it.")
+        K = intrinsics.K if intrinsics else self._given_lens(self._size, open3d.no_intrinsics(root.path))
+        if trajectory.intrinsic_matrices:
+            K = np.reshape(trajectory.intrinsic_matrices, (-1, 3, 3)).transpose(0, 2, 1)[places]
+        self._set_lens(self._size, K)
+        if described:
+            poses = np.array(trajectory.world_from_camera or np.tile(np.eye(4), (slots, 1, 1)))
+            self._set_poses(poses[places], np.array(trajectory.up) if trajectory.up else None)
 
 
-class Trajectory(Schema):
-    """trajectory.json: what Open3D's layout has no place for. Each list has an entry per frame."""
-
-    version: Literal[1]
-    times: Times | None = None
-    world_from_camera: list[Rigid] | None = None
-    intrinsic_matrices: list[ColumnMajorK] | None = None
-    up: Three | None = None
-
-    @field_validator("up")
-    @classmethod
-    def _has_length(cls, up: list[float] | None) -> list[float] | None:
-        if up is not None and not np.linalg.norm(up) > 0:
-            raise ValueError("expected a direction, not zero")
-        return up
-
-
-def find_root(path: Path) -> Path:
-    """The recording's folder, given it, its colour or depth folder, or a file in any of them."""
-    folder = path if path.is_dir() else path.parent
-    if folder.resolve().name.lower() in FRAME_FOLDERS and "depth" not in _entries(folder):
-        return folder.resolve().parent
-    is_part = path.is_dir() or path.suffix.lower() in (".json", *IMAGE_SUFFIXES)
-    if not is_part and not {"depth", INTRINSICS_FILE} & _entries(folder).keys():
+def _find_frames(root: Listing, depth_folder: Path | None, video: Path | None) -> tuple[Colors, list[Path]]:
+    color_folder, depth_folder = root.folder(*COLOR_FOLDERS), depth_folder or root.folder(*DEPTH_FOLDERS)
+    colors, depths = ([], []) if color_folder and depth_folder else _sorted_by_kind(root, video is not None)
+    if depth_folder:
+        depths = _images(depth_folder, IMAGE_SUFFIXES)
+    if not depths and video:
         raise VCapError(
-            f"{path} is not a recording that VCap reads. "
-            f"Choose a Record3D .r3d file, or a folder with color/, depth/ and {INTRINSICS_FILE}."
+            f"{video} is not a recording by itself, since it has no depth. Put its depth images in a depth/ folder "
+            "beside it, or name their folder with --depth. A Depthkit video needs its .txt beside it."
         )
-    return folder
-
-
-class FolderRecording(Recording):
-    """Colour and depth are paired in the order of their names. Frames are 1 / fps apart unless times are stored."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        entries = _entries(path)
-        self._colors, self._depths = _frame_files(path, entries)
-        if INTRINSICS_FILE not in entries:
-            raise VCapError(f"The intrinsics are missing: there is no {path / INTRINSICS_FILE}. {INTRINSICS_REMEDY}")
-        self._metadata = [entries[name] for name in (INTRINSICS_FILE, TRAJECTORY_FILE) if name in entries]
-        intrinsics = parse(Intrinsics, read_file(self._metadata[0]), self._metadata[0], INTRINSICS_REMEDY)
-        count = len(self._colors)
-        trajectory = _read_trajectory(entries.get(TRAJECTORY_FILE), count)
-
-        self._size = intrinsics.width, intrinsics.height
-        self._units_per_metre = np.float32(intrinsics.depth_scale or MILLIMETRES)
-        matrices = trajectory.intrinsic_matrices or [intrinsics.intrinsic_matrix] * count
-        self._K = np.reshape(matrices, (count, 3, 3)).transpose(0, 2, 1)
-        poses = np.array(trajectory.world_from_camera or np.tile(np.eye(4), (count, 1, 1)))
-        self._world_from_camera = np.linalg.inv(poses[0]) @ poses
-        self.fps = intrinsics.fps or DEFAULT_FPS
-        times = np.array(trajectory.times or np.arange(count) / self.fps)
-        self.times = times - times[0]
-        if trajectory.up is not None:
-            self.up = poses[0, :3, :3].T @ trajectory.up / np.linalg.norm(trajectory.up)
-
-    def camera(self, index: int) -> Camera:
-        return Camera(*self._size, self._K[index].copy(), self._world_from_camera[index].copy())
-
-    def frame(self, index: int) -> Frame:
-        color = decode_color(read_file(self._colors[index]), self._colors[index], self._size)
-        depth = decode_depth(read_file(self._depths[index]), self._depths[index], self._size)
-        return Frame(color, depth.astype(np.float32) / self._units_per_metre, self.camera(index))
-
-    def fingerprint(self) -> str:
-        return fingerprint_files([*self._metadata, *self._colors, *self._depths])
-
-
-def _entries(folder: Path) -> dict[str, Path]:
-    return {entry.name.lower(): entry for entry in sorted(folder.iterdir())}
-
-
-def _numbers(path: Path) -> list[float]:
-    """The numbers in a file's name, so that 9 sorts before 10, and the time 1.25 before 1.5."""
-    return [float(number) for number in re.findall(r"[0-9]+(?:\.[0-9]+)?", path.stem)]
-
-
-def _images(folder: Path) -> list[Path]:
-    files = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES]
-    return sorted((path for path in files if not path.name.startswith(".")), key=lambda path: (_numbers(path), path))
-
-
-def _frame_files(root: Path, entries: dict[str, Path]) -> tuple[list[Path], list[Path]]:
-    folders = {name: entry for name, entry in entries.items() if entry.is_dir()}
-    color = next((folders[name] for name in COLOR_FOLDERS if name in folders), None)
-    if color is None or "depth" not in folders:
-        inner = f" Did you mean {folders['take']}?" if "take" in folders else ""
+    if depths and not (video or color_folder) and len(videos := root.files(*VIDEO_SUFFIXES)) == 1 and len(colors) < 2:
+        video = videos[0]  # a single picture beside it is a poster
+    if video:
+        return Video(video), depths
+    if color_folder and depths:
+        colors = _images(color_folder, COLOR_SUFFIXES)
+    if not colors or not depths:
+        inner = f" Did you mean {take}?" if (take := root.folder("take")) else ""
         raise VCapError(
-            f"{root} has no {'color' if color is None else 'depth'}/ folder. Choose a folder that holds color/, "
-            f"depth/ and {INTRINSICS_FILE}, or a Record3D .r3d file.{inner}"
+            f"{root.path} is not a recording: it has no {'depth' if colors or color_folder else 'color'}/ folder. "
+            f"Choose a sensor's file, or a folder of colour and depth images.{inner}"
         )
-    colors, depths = _images(color), _images(folders["depth"])
-    for folder, images in (color, colors), (folders["depth"], depths):
-        if not images:
-            raise VCapError(f"{folder} holds no JPEG or PNG images. Export the recording's frames into it.")
-        if len(images) > MAX_FRAMES:
-            raise VCapError(f"{folder} holds {len(images)} images, over the limit of {MAX_FRAMES}. Split the take.")
-    _check_pairs(root, colors, depths)
     return colors, depths
 
 
-def _check_pairs(root: Path, colors: list[Path], depths: list[Path]) -> None:
-    """Refuse what pairing by order would get wrong. Names that share no numbers, such as timestamps, pass."""
-    color_at, depth_at = ({tuple(_numbers(path)): path for path in paths} for paths in (colors, depths))
-    alone = sorted(color_at.keys() ^ depth_at.keys()) if color_at.keys() & depth_at.keys() else []
-    example = f"; {(color_at | depth_at)[alone[0]].relative_to(root)} has no partner" if alone else ""
-    remedy = "Restore the missing images, or remove those that have no partner."
-    if len(colors) != len(depths):
-        raise VCapError(f"{root} has {len(colors)} colour images but {len(depths)} depth images{example}. {remedy}")
-    if any(number.is_integer() for key in alone for number in key):
-        raise VCapError(f"The colour and depth images in {root} are numbered differently{example}. {remedy}")
+def _images(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    images = Listing(folder).files(*suffixes)
+    if not images:
+        raise VCapError(f"{folder} holds no JPEG or PNG images. Export the recording's frames into it.")
+    return _numbered(images)
 
 
-def _read_trajectory(path: Path | None, count: int) -> Trajectory:
-    if path is None:
-        return Trajectory(version=1)
-    remedy = "Convert the recording again, or delete this file if the sensor stood still."
-    trajectory = parse(Trajectory, read_file(path), path, remedy)
-    for values in trajectory.times, trajectory.world_from_camera, trajectory.intrinsic_matrices:
-        if values is not None and len(values) != count:
-            raise VCapError(f"{path} describes {len(values)} frames, but the folder holds {count}. {remedy}")
-    return trajectory
+def _numbered(images: list[Path]) -> list[Path]:
+    """Without strays such as folder.jpg, which sort first."""
+    first = next((index for index, path in enumerate(images) if numbers(path.name)), 0)
+    return images[first:] if first < len(images) - first else images
+
+
+def _sorted_by_kind(root: Listing, only_depth: bool) -> tuple[list[Path], list[Path]]:
+    """Colour and depth in one folder: told apart by the word depth in their names, or else by their types."""
+    images = root.files(*IMAGE_SUFFIXES)
+    plain = [path for path in images if not any(word in path.name.lower() for word in OTHER_KINDS)]
+    images = _numbered(plain or images)
+    depths = {path for path in images if "depth" in path.name.lower()}
+    if not 0 < len(depths) < len(images):
+        kinds = {path.suffix.lower() for path in images}
+        color_kind = None if only_depth else next((suffix for suffix in COLOR_SUFFIXES if suffix in kinds), None)
+        color_kinds = (".jpg", ".jpeg") if only_depth or color_kind == ".jpg" else (color_kind,)
+        depths = depths or {path for path in images if path.suffix.lower() not in color_kinds}
+    return [path for path in images if path not in depths], [path for path in images if path in depths]
+
+
+def _pair(root: Path, colors: Colors, depths: list[Path]) -> tuple[Pairs, np.ndarray, np.ndarray | None]:
+    """Also each pair's place among all frames, whole or not, and its time if the names or the video give one."""
+    depth_keys = [numbers(path.name) for path in depths]
+    if isinstance(colors, Video):
+        places = _video_frames(root, colors, depth_keys)
+        places = places[places < len(colors)]
+        return (places, np.arange(len(places))), places, colors.times[places]
+    color_keys = [numbers(path.name) for path in colors]
+    color_at, depth_at = ({key: index for index, key in enumerate(keys)} for keys in (color_keys, depth_keys))
+    distinct, in_order = (len(color_at), len(depth_at)) == (len(colors), len(depths)), np.arange(len(colors))
+    if distinct and all(len(key) == 1 and isinstance(key[0], float) for key in (*color_keys, *depth_keys)):
+        seconds = np.ravel(color_keys)
+        pairs = pair_by_time(seconds, np.ravel(depth_keys))
+        return pairs, np.arange(len(pairs[0])), seconds[pairs[0]]
+    shared = color_at.keys() & depth_at.keys()
+    if len(colors) == len(depths) and (color_keys == depth_keys or not shared):
+        return (in_order, in_order), in_order, None
+    if not shared or not distinct:
+        raise VCapError(
+            f"{root} has {len(colors)} colour images but {len(depths)} depth images, and their names do not say "
+            f"which belong together. Give the two images of each frame the same number. {REMEDY}"
+        )
+    every = sorted(color_at.keys() | depth_at.keys())
+    if len(colors) == len(depths) and (every[0] not in shared or every[-1] not in shared):
+        alone = next(key for key in every if key not in shared)  # is one kind counted from 1, or did it start late?
+        example = colors[color_at[alone]] if alone in color_at else depths[depth_at[alone]]
+        raise VCapError(
+            f"The colour and depth images in {root} are numbered differently; {example.name} has no partner. {REMEDY}"
+        )
+    places = np.array([place for place, key in enumerate(every) if key in shared])
+    color_index, depth_index = (np.array([at[every[place]] for place in places]) for at in (color_at, depth_at))
+    return (color_index, depth_index), places, None
+
+
+def _video_frames(root: Path, video: Video, keys: list[tuple[float, ...]]) -> np.ndarray:
+    """The video's frame for each depth image. If there are not as many of those, their numbers must tell."""
+    total = len(video) + video.lost
+    if len(keys) == total:
+        return np.arange(total)
+    counts = [key[-1] if key and isinstance(key[-1], int) and key[-1] < 2**31 else -1 for key in keys]
+    if counts[0] in (0, 1) and (np.diff(counts) > 0).all() and (counts[0] == 0 or counts[-1] >= total):
+        return np.array(counts) - counts[0]
+    raise VCapError(
+        f"{video.path} has {total} frames, but there are {len(keys)} depth images for {root}, and their names do not "
+        "say which frames they belong to. Number them by the video's frames, from 0."
+    )

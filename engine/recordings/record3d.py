@@ -1,38 +1,33 @@
-"""Record3D's .r3d: a ZIP of JPEG colour, LZFSE-compressed depth and ARKit's camera poses."""
+"""Record3D: colour, depth and ARKit's poses, as a .r3d file, that file unzipped, or the EXR + JPG export."""
 
 import re
-import threading
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Annotated
 
 import liblzfse
 import numpy as np
-from pydantic import AfterValidator, Field
-from scipy.spatial.transform import Rotation
+from pydantic import Field
 
-from ..camera import Camera
 from ..errors import VCapError
-from .images import corrupt, decode_color
-from .limits import MAX_FRAMES
-from .recording import Frame, Recording, Sound
-from .schema import ColumnMajorK, Positive, Schema, Side, Times, parse
-from .sources import check_size, fingerprint_files, unreadable
-from .upsample import upsample_depth
+from ..source import Source
+from .archive import Archive
+from .images import EXR, decode_color, decode_depth, image_size, in_metres
+from .listing import Listing
+from .poses import ARKIT_UP, rigid
+from .reader import DEFAULT_FPS, Reader, pinhole
+from .recording import Sound
+from .schema import ColumnMajorK, Positive, Rate, Schema, Side, Times, parse
+from .sources import check_size, parsing, read_file
+from .upsample import raise_depth
 
 OPENGL_FROM_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
-ARKIT_UP = np.array([0.0, 1.0, 0.0])
-REMEDY = "Copy the file again, or export it again from Record3D as .r3d."
+METADATA_NAMES = "metadata", "metadata.json"
+KINDS = {"jpg": "color", "jpeg": "color", "depth": "depth", "exr": "depth", "conf": "confidence"}
+# Zipping by hand adds a folder on top, and on a Mac a hidden twin of each file.
+FRAME_FILE = re.compile(rf"(?:^|/)(?:rgbd|rgb|depth)/([0-9]{{1,9}})\.({'|'.join(KINDS)})$", re.IGNORECASE)
+REMEDY = "Copy the recording again, or export it again from Record3D."
 
-
-def _unit_quaternion(pose: list[float]) -> list[float]:
-    if abs(np.linalg.norm(pose[:4]) - 1) > 0.01:
-        raise ValueError("expected a unit quaternion and a position")
-    return pose
-
-
-Pose = Annotated[list[float], Field(min_length=7, max_length=7), AfterValidator(_unit_quaternion)]
+Pose = Annotated[list[float], Field(min_length=7, max_length=7)]
 
 
 class Metadata(Schema):
@@ -40,7 +35,7 @@ class Metadata(Schema):
 
     w: Side
     h: Side
-    fps: Positive
+    fps: Rate
     K: ColumnMajorK
     poses: list[Pose] = []
     initPose: Pose | None = None
@@ -50,120 +45,111 @@ class Metadata(Schema):
     perFrameIntrinsicCoeffs: list[tuple[Positive, Positive, float, float]] = []
 
 
-class Record3DRecording(Recording):
-    """Depth of every confidence is kept: the lowest is often all there is on hair and limbs."""
+class Record3DRecording(Reader):
+    format = "Record3D"
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-        try:
-            self._zip = zipfile.ZipFile(path)
-        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-            raise VCapError(f"{path} is cut short, or is not a Record3D file. {REMEDY}") from error
-        names = self._zip.namelist()
-        metadata_name = next((name for name in names if name.rpartition("/")[2] == "metadata"), None)
-        if metadata_name is None:
-            raise VCapError(f"{path} has no metadata, so its intrinsics are unknown. {REMEDY}")
-        metadata = parse(Metadata, self._read(metadata_name), f"The metadata of {path}", REMEDY)
-        self._folder = metadata_name.removesuffix("metadata") + "rgbd/"  # zipping by hand adds a folder on top
-        self._numbers = self._frame_numbers(names)
-        self._metadata = metadata
+    def __init__(self, source: Source, path: Path) -> None:
+        super().__init__(source, path)
+        archive = None if path.is_dir() else Archive(path)
+        if archive:
+            names, self._read = list(archive.members), archive.read
+        else:
+            files = _files(Listing(path))
+            names, self._read, self._files = list(files), lambda name: read_file(files[name]), list(files.values())
+        self._members: dict[str, dict[int, str]] = {kind: {} for kind in KINDS.values()}
+        others = {}
+        for name in names:
+            if match := FRAME_FILE.search(name):
+                self._members[KINDS[match[2].lower()]][int(match[1])] = name
+            else:
+                others[name.rpartition("/")[2].lower()] = name
+        colors, depths, is_cut = self._members["color"], self._members["depth"], archive and archive.is_cut
+        self._numbers, self._sound = sorted(colors.keys() & depths.keys()), others.get("sound.m4a")
+        if not self._numbers:
+            problem = "is cut short before its first whole frame" if is_cut else "holds no Record3D frames"
+            raise VCapError(f"{path} {problem}. If it is a zipped folder, unzip it first. Otherwise: {REMEDY}")
+        stated = next((others[name] for name in METADATA_NAMES if name in others), None)
+        if stated:
+            self._metadata = metadata = parse(Metadata, self._read(stated), f"The metadata of {path}", REMEDY)
+        else:
+            self._metadata = metadata = self._without_metadata(bool(is_cut))
         for field in "poses", "frameTimestamps", "perFrameIntrinsicCoeffs":
             if 0 < (count := len(getattr(metadata, field))) <= self._numbers[-1]:
                 raise VCapError(f"{path} has {self._numbers[-1] + 1} frames but only {count} {field}. {REMEDY}")
+        if is_cut:
+            self._note_cut(len(self._numbers), len(metadata.poses) - len(self._numbers) if metadata.poses else None)
+        else:
+            self._note_unpaired(len(colors), len(depths), len(self._numbers))
 
-        self.fps = metadata.fps
-        stamps = metadata.frameTimestamps
-        times = np.array(stamps)[self._numbers] if stamps else np.array(self._numbers) / self.fps
-        self.times = times - times[0]
-        self._world_from_camera = np.tile(np.eye(4), (len(times), 1, 1))
+        stamps, lenses = metadata.frameTimestamps, metadata.perFrameIntrinsicCoeffs
+        times = np.array(stamps)[self._numbers] if stamps else np.array(self._numbers) / metadata.fps
+        self._set_times(times, metadata.fps)
+        K = pinhole(np.array(lenses)[self._numbers]) if lenses else np.reshape(metadata.K, (3, 3)).T
+        self._set_lens((metadata.w, metadata.h), K)
         if metadata.poses:
             self._read_poses(metadata)
 
-    def camera(self, index: int) -> Camera:
-        K = np.reshape(self._metadata.K, (3, 3)).T
-        if self._metadata.perFrameIntrinsicCoeffs:
-            K[0, 0], K[1, 1], K[0, 2], K[1, 2] = self._metadata.perFrameIntrinsicCoeffs[self._numbers[index]]
-        return Camera(self._metadata.w, self._metadata.h, K, self._world_from_camera[index].copy())
-
-    def frame(self, index: int) -> Frame:
-        stem, size = f"{self._folder}{self._numbers[index]}", (self._metadata.w, self._metadata.h)
-        color = decode_color(self._read(f"{stem}.jpg"), f"{stem}.jpg in {self.path}", size)
-        return Frame(color, upsample_depth(self._depth(f"{stem}.depth"), *size), self.camera(index))
-
     def sound(self) -> Sound | None:
-        member = self._folder.removesuffix("rgbd/") + "sound.m4a"
-        return Sound(self._read(member)) if member in self._zip.namelist() else None
+        metadata, first = self._metadata, self._numbers[0]
+        start = metadata.frameTimestamps[first] - metadata.frameTimestamps[0] if metadata.frameTimestamps else None
+        return Sound(self._read(self._sound), start or first / self.fps) if self._sound else None
 
-    def fingerprint(self) -> str:
-        return fingerprint_files([self.path])
+    def _images(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        jpeg, distances, rating = (files.get(self._numbers[index], "") for files in self._members.values())
+        color = decode_color(self._read(jpeg), f"{jpeg} in {self.path}", self._size)
+        depth, confidence = in_metres(self._depth(distances)), None
+        if rating:
+            with parsing(name := f"{rating} in {self.path}"):
+                confidence = np.frombuffer(_unpack(self._read(rating), name), np.uint8).reshape(depth.shape)
+        return color, raise_depth(depth, color, f"{distances} in {self.path}", confidence)
 
-    def _read(self, member: str) -> bytes:
-        name = f"{member} in {self.path}"
-        check_size(name, self._zip.getinfo(member).file_size)
-        try:
-            with self._lock:
-                return self._zip.read(member)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-            raise corrupt(name) from error
-        except OSError as error:
-            raise unreadable(self.path, error) from error
-
-    def _frame_numbers(self, names: list[str]) -> list[int]:
-        pattern = re.compile(re.escape(self._folder) + r"(0|[1-9][0-9]{0,8})\.(jpg|depth)")
-        found = [match for name in names if (match := pattern.fullmatch(name))]
-        colors, depths = ({int(match[1]) for match in found if match[2] == kind} for kind in ("jpg", "depth"))
-        if colors != depths:
-            raise VCapError(
-                f"{self.path} has {len(colors)} colour images and {len(depths)} depth images; "
-                f"frame {min(colors ^ depths)} has only one of the two. {REMEDY}"
-            )
-        if not colors:
-            raise VCapError(f"{self.path} holds no frames. {REMEDY}")
-        if len(colors) > MAX_FRAMES:
-            raise VCapError(f"{self.path} holds {len(colors)} frames, over the limit of {MAX_FRAMES}. Trim the take.")
-        return sorted(colors)
+    def _without_metadata(self, is_cut: bool) -> Metadata:
+        """With the user's lens, the frames of a file that lost its metadata still open, as from a still sensor."""
+        first = self._members["color"][self._numbers[0]]
+        size = image_size(self._read(first), f"{first} in {self.path}")
+        cut = f" is cut short after {len(self._numbers)} whole frames and" if is_cut else ""
+        K = self._given_lens(size, f"{self.path}{cut} has no metadata, so its intrinsics are unknown. {REMEDY}")
+        return Metadata(w=size[0], h=size[1], fps=self.source.fps or DEFAULT_FPS, K=K.T.ravel().tolist())
 
     def _read_poses(self, metadata: Metadata) -> None:
-        poses = _matrices(metadata.poses)
+        values = np.array([*metadata.poses, metadata.initPose or [0, 0, 0, 1, 0, 0, 0]])
+        self._check_numbers("poses", values)
+        try:
+            *_, initial = poses = rigid(values[:, :4], values[:, 4:])
+        except ValueError as error:
+            raise VCapError(f"The metadata of {self.path}: poses: {error} and a position. {REMEDY}") from error
         # Old files store poses relative to the first, whose place in ARKit's level world is initPose.
-        relative = np.allclose(poses[0], np.eye(4), atol=1e-5)
-        if relative and metadata.initPose:
-            poses = _matrices([metadata.initPose]) @ poses
-        arkit_from_camera = poses[self._numbers] @ OPENGL_FROM_OPENCV
-        world_from_arkit = np.linalg.inv(arkit_from_camera[0])
-        self._world_from_camera = world_from_arkit @ arkit_from_camera
-        if not np.allclose(poses[0], np.eye(4), atol=1e-5):  # an exact identity was never measured against gravity
-            self.up = world_from_arkit[:3, :3] @ ARKIT_UP
+        if np.allclose(poses[0], np.eye(4), atol=1e-5):
+            poses = initial @ poses
+        level = not np.allclose(poses[0], np.eye(4), atol=1e-5)  # an exact identity was never measured against gravity
+        self._set_poses(poses[self._numbers] @ OPENGL_FROM_OPENCV, ARKIT_UP if level else None)
 
     def _depth(self, member: str) -> np.ndarray:
-        """[h, w] float32 metres, 0 where there is none."""
-        metadata, name = self._metadata, f"{member} in {self.path}"
-        packed = self._read(member)
-        try:
-            check_size(name, _unpacked_size(packed))
-            values = np.frombuffer(liblzfse.decompress(packed), "<f4")
+        """[h, w] in metres, as stored."""
+        metadata, name, data = self._metadata, f"{member} in {self.path}", self._read(member)
+        if data.startswith(EXR):
+            return decode_depth(data, name)
+        with parsing(name):
+            values = np.frombuffer(_unpack(data, name), "<f4")
             # Depth covers the colour's view, so where its size is not stated it has the colour's proportions.
-            width = metadata.dw or round(np.sqrt(len(values) * metadata.w / metadata.h))
-            depth = values.reshape(metadata.dh or round(width * metadata.h / metadata.w), width)
-        except (liblzfse.error, ValueError) as error:
-            raise corrupt(name) from error
-        if not depth.size:
-            raise corrupt(name)
-        return np.where(np.isfinite(depth) & (depth > 0), depth, np.float32(0))
+            width = metadata.dw or max(round(np.sqrt(len(values) * metadata.w / metadata.h)), 1)
+            return values.reshape(metadata.dh or max(round(width * metadata.h / metadata.w), 1), width)
 
 
-def _matrices(poses: list[list[float]]) -> np.ndarray:
-    """Poses (qx, qy, qz, qw, x, y, z) to [N, 4, 4]."""
-    values = np.array(poses)
-    matrices = np.tile(np.eye(4), (len(values), 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = Rotation.from_quat(values[:, :4]).as_matrix(), values[:, 4:]
-    return matrices
+def _files(root: Listing) -> dict[str, Path]:
+    """By the names that they would have in a .r3d file."""
+    files = {name: path for name in (*METADATA_NAMES, "sound.m4a") if (path := root.get(name))}
+    for name in "rgbd", "rgb", "depth":
+        if folder := root.folder(name):
+            files |= {f"{name}/{path.name}": path for path in Listing(folder).files(*KINDS)}
+    return files
 
 
-def _unpacked_size(packed: bytes) -> int:
-    """An LZFSE stream's size in bytes, from its blocks' headers. The decoder has no limit, and grows until it fits."""
-    if not packed.endswith(b"bvx$"):
-        raise ValueError("the stream has no end mark")
-    blocks = re.finditer(rb"bvx[-12n](?=(....))", packed, re.DOTALL)
-    return sum(int.from_bytes(block[1], "little") for block in blocks)
+def _unpack(packed: bytes, name: str) -> bytes:
+    """An LZFSE stream. Its decoder has no limit, and grows until it fits, so the blocks' headers are summed first."""
+    with parsing(name, liblzfse.error):
+        if not packed.endswith(b"bvx$"):
+            raise ValueError("the stream has no end mark")
+        blocks = re.finditer(rb"bvx[-12n](?=(....))", packed, re.DOTALL)
+        check_size(name, sum(int.from_bytes(block[1], "little") for block in blocks))
+        return liblzfse.decompress(packed)

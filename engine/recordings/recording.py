@@ -1,12 +1,18 @@
 """What every recording format provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..camera import Camera
+from ..source import Source
+
+UNIT_REMEDY = (
+    "Give the depth unit with --depth-unit or in the import dialog; if intrinsic.json has a depth_scale, correct that."
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,10 @@ class Recording(ABC):
     A recording's world is the sensor's frame (OpenCV axes, metres) at its first frame.
     """
 
-    path: Path
+    source: Source  # opens it again
+    path: Path  # its own file or folder, though it may have been opened by a file inside
+    format: str  # a name for users
+    notes: Sequence[str] = ()  # for users: frames that were lost or left out
     fps: float
     times: np.ndarray  # [T] float64, seconds since the first frame, increasing
     up: np.ndarray | None = None  # [3], against gravity in the world, where the format stores it
@@ -43,6 +52,10 @@ class Recording(ABC):
     def sound(self) -> Sound | None:
         """None if the recording is silent."""
         return None
+
+    def frame_folders(self) -> set[Path]:
+        """The resolved folders in which a new picture would be taken for one of its frames."""
+        return set()
 
     @abstractmethod
     def camera(self, index: int) -> Camera:

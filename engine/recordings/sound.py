@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 
 from ..files import atomic
-from .images import corrupt
 from .recording import Recording
+from .sources import corrupt
 
 
 def write_sound(recording: Recording, path: Path) -> bool:

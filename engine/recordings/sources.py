@@ -2,7 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import VCapError
@@ -14,11 +16,25 @@ def unreadable(path: object, error: OSError) -> VCapError:
     return VCapError(f"Cannot read {path}: {error.strerror or error}. Check its path and its permissions.")
 
 
+def corrupt(name: object) -> VCapError:
+    """The error for a file, or a part of one, that cannot be decoded."""
+    return VCapError(f"{name} is corrupt or cut short. Copy or export the recording again.")
+
+
+@contextmanager
+def parsing(name: object, *errors: type[Exception]) -> Iterator[None]:
+    """Report as corrupt whatever goes wrong while bytes from `name` are taken apart, `errors` included."""
+    try:
+        yield
+    except (ValueError, LookupError, ArithmeticError, EOFError, struct.error, *errors) as error:  # type: ignore[misc]
+        raise corrupt(name) from error
+
+
 def check_size(name: object, size: int) -> None:
     """Refuse a file of `size` bytes before it fills the memory."""
     if size > MAX_FILE_BYTES:
         raise VCapError(
-            f"{name} holds {size >> 20} MB, over the limit of {MAX_FILE_BYTES >> 20} MB for one file. "
+            f"{name} holds {size >> 20} MB, over the limit of {MAX_FILE_BYTES >> 20} MB unpacked. "
             "Check that it is the right file, or export it again."
         )
 
@@ -32,9 +48,28 @@ def read_file(path: Path) -> bytes:
         raise unreadable(path, error) from error
 
 
-def fingerprint_files(paths: Iterable[Path]) -> str:
+def read_part(path: Path, start: int, size: int) -> bytes:
+    """Up to `size` bytes of a file, within the size limit. Any thread may call it."""
+    check_size(f"A part of {path}", size)
+    try:
+        with path.open("rb") as file:
+            file.seek(start)
+            return file.read(size)
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def read_text(path: Path) -> str:
+    """A whole UTF-8 file."""
+    try:
+        return read_file(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise VCapError(f"{path} is not UTF-8 text. Save it as UTF-8, or export the recording again.") from error
+
+
+def fingerprint_files(paths: Iterable[Path], settings: str = "") -> str:
     """A digest of the files' names, sizes and modification times. Moving their folder does not change it."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(settings.encode())
     for path in paths:
         try:
             status = path.stat()

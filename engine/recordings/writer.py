@@ -7,12 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..camera import Camera
 from ..errors import VCapError
 from ..files import atomic
+from ..parallel import in_order
 from ..progress import Progress, silent, steps
-from .folder import INTRINSICS_FILE, MILLIMETRES, TRAJECTORY_FILE
+from .open3d import INTRINSICS_FILE, TRAJECTORY_FILE
 from .recording import Frame, Recording
 
+MILLIMETRES = 1000.0  # depth units per metre
 JPEG_QUALITY = 98  # with full-resolution chroma, a second compression stays under a sensor's noise
 EVEN_TIMES = 1e-6  # seconds; times this close to index / fps are not stored
 
@@ -26,7 +29,7 @@ def check_unused(folder: Path) -> None:
 def convert(recording: Recording, out: Path, progress: Progress = silent) -> None:
     """Write any recording as a folder that keeps its poses, times, lenses and up direction."""
     check_unused(out)
-    frames = (recording.frame(index) for index in steps(range(len(recording)), "Converting", progress))
+    frames = in_order(recording.frame, steps(range(len(recording)), "Converting", progress))
     with atomic(out.resolve()) as folder:
         write_folder(folder, frames, recording.fps, recording.times, recording.up)
 
@@ -40,7 +43,7 @@ def write_folder(
     quality: int = JPEG_QUALITY,
     compact: bool = False,
 ) -> None:
-    """Write one or more frames, one at a time. The caller makes it atomic. Depth past 65.535 m becomes a hole.
+    """Write one or more frames, a few at a time. The caller makes it atomic. Depth past 65.535 m becomes a hole.
 
     `compact` makes smaller files of the same pixels, several times more slowly.
     """
@@ -56,15 +59,17 @@ def write_folder(
         int(compact),
     ]
     png = [cv2.IMWRITE_PNG_COMPRESSION, 9] if compact else []
-    cameras = []
-    for index, frame in enumerate(frames):
+
+    def write(numbered: tuple[int, Frame]) -> Camera:
+        index, frame = numbered
         color = cv2.cvtColor(frame.color, cv2.COLOR_RGB2BGR)
         millimetres = np.rint(frame.depth * np.float32(MILLIMETRES))
         depth = np.where(millimetres > np.iinfo(np.uint16).max, 0, millimetres).astype(np.uint16)
         (folder / "color" / f"{index:06}.jpg").write_bytes(cv2.imencode(".jpg", color, jpeg)[1].data)
         (folder / "depth" / f"{index:06}.png").write_bytes(cv2.imencode(".png", depth, png)[1].data)
-        cameras.append(frame.camera)
+        return frame.camera
 
+    cameras = list(in_order(write, enumerate(frames)))
     matrices = [camera.K.T.ravel().tolist() for camera in cameras]
     intrinsics = {"width": cameras[0].width, "height": cameras[0].height, "intrinsic_matrix": matrices[0]}
     text = json.dumps(intrinsics | {"depth_scale": MILLIMETRES, "fps": fps}, indent=1)

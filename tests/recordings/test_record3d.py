@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from vcap.engine.errors import VCapError
-from vcap.engine.recordings import open_recording, sources
+from vcap.engine.recordings import Source, open_recording, sources
 from vcap.engine.recordings.sound import write_sound
 from vcap.engine.recordings.writer import convert
 
@@ -81,7 +81,7 @@ def test_converting_keeps_poses_times_lenses_and_up(tmp_path):
         ({"metadata": None}, "no metadata"),
         ({"metadata": json.dumps(OLD | {"K": None})}, "metadata of .*: K: "),
         ({"metadata": json.dumps(OLD | {"poses": [STILL]})}, "2 frames but only 1 poses"),
-        ({"rgbd/1.depth": None}, "2 colour images and 1 depth images; frame 1"),
+        ({"rgbd/1.conf": liblzfse.compress(bytes(7))}, r"1\.conf in .* is corrupt"),
         ({"rgbd/1.depth": liblzfse.compress(bytes(768))[:-9]}, r"1\.depth in .* is corrupt"),
         ({"rgbd/1.depth": liblzfse.compress(bytes(700))}, r"1\.depth in .* is corrupt"),
         ({"rgbd/1.depth": b"bvx2" + bytes(40) + b"bvx$"}, r"1\.depth in .* is corrupt"),
@@ -96,11 +96,45 @@ def test_a_broken_file_gets_one_message(tmp_path, monkeypatch, changes, message)
         open_recording(make(tmp_path / "a.r3d", OLD, changes)).frame(1)
 
 
-def test_a_cut_archive_is_named(tmp_path):
-    path = make(tmp_path / "a.r3d", OLD)
-    path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(VCapError, match=r"a\.r3d is cut short"):
+class Stream(BytesIO):
+    """Makes zipfile write each member's sizes after its data, as phones do."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("target", [BytesIO, Stream])
+@pytest.mark.parametrize("wide", [False, True])
+def test_frames_open_with_a_given_lens_when_a_cut_took_the_metadata(tmp_path, target, wide):
+    path, data = make(tmp_path / "a.r3d", OLD), target()
+    with zipfile.ZipFile(path) as whole, zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in reversed(whole.namelist()):
+            with archive.open(name, "w", force_zip64=wide) as member:
+                member.write(whole.read(name))
+    path.write_bytes(data.getvalue()[: data.getvalue().index(b"metadata") + 40])
+    with pytest.raises(VCapError, match=r"cut short after 2 whole frames and has no metadata.*--lens"):
         open_recording(path)
+    assert open_recording(Source(path, focal=(50, 50))).frame(1).depth[9, 9] == 1.5
+
+
+def test_an_unzipped_file_from_the_face_id_camera(tmp_path):
+    depth = liblzfse.compress(np.full((64, 48), 0.5, "<f4").tobytes())
+    metadata = COMMON | {"poses": [STILL, STILL], "initPose": STILL, "cameraType": 0}
+    with zipfile.ZipFile(make(tmp_path / "a.r3d", metadata, {"rgbd/0.depth": depth, "rgbd/1.depth": None})) as archive:
+        archive.extractall(tmp_path / "a")
+    recording = open_recording(tmp_path / "a/rgbd/0.jpg")
+    assert (len(recording), recording.up, recording.frame(0).depth.max()) == (1, None, 0.5)
+    assert "1 colour image" in recording.notes[0]
+
+
+def test_confidence_takes_floating_samples_out_of_an_edge(tmp_path):
+    depth, confidence = np.tile(np.float32([1] * 5 + [1.7] + [3] * 6), (16, 1)), np.full((16, 12), 2, np.uint8)
+    members = {f"rgbd/{index}.depth": liblzfse.compress(depth.tobytes()) for index in (0, 1)}
+    members["rgbd/0.conf"] = liblzfse.compress(confidence.tobytes())
+    confidence[:, 4:7] = 1, 0, 1
+    members["rgbd/1.conf"] = liblzfse.compress(confidence.tobytes())
+    recording = open_recording(make(tmp_path / "a.r3d", OLD, members))
+    assert [np.unique(recording.frame(index).depth.round(3)).size for index in (0, 1)] == [3, 2]
 
 
 def test_the_floor_of_a_real_handheld_take_stays_level_and_still(shared):

@@ -3,15 +3,15 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from vcap.engine.errors import VCapError
-from vcap.engine.recordings import folder as folder_module
-from vcap.engine.recordings import open_recording, sources
-from vcap.engine.recordings.upsample import upsample_depth
+from vcap.engine.recordings import Source, open_recording, sources
+from vcap.engine.recordings.summary import summarize
 from vcap.engine.recordings.writer import convert
 
 INTRINSICS = {"width": 64, "height": 48, "intrinsic_matrix": [50, 0, 0, 0, 60, 0, 31.5, 23.5, 1]}
@@ -111,7 +111,6 @@ BROKEN = [
     (shutil.rmtree, "does not exist"),
     (lambda t: shutil.rmtree(t / "depth"), "no depth/ folder"),
     (lambda t: [path.unlink() for path in (t / "color").iterdir()], "holds no JPEG or PNG"),
-    (lambda t: (t / "depth/000004.png").unlink(), "12 colour images but 11 depth images.*000004.jpg has no partner"),
     (lambda t: (t / "depth/000004.png").rename(t / "depth/000012.png"), "numbered differently.*000004.jpg"),
     (lambda t: (t / "intrinsic.json").unlink(), "intrinsics are missing.*intrinsic_matrix"),
     (lambda t: cut(t / "intrinsic.json"), "intrinsic.json is not valid JSON"),
@@ -126,6 +125,7 @@ BROKEN = [
     (lambda t: zero_tail(t / "color/000002.jpg"), "000002.jpg is corrupt"),
     (lambda t: cut(t / "depth/000002.png"), "000002.png is corrupt"),
     (lambda t: flip_byte(t / "depth/000002.png"), "000002.png is corrupt"),
+    (lambda t: [save(path, (64, 64), np.uint16) for path in (t / "depth").iterdir()], "not show the same view"),
     (lambda t: trajectory(t, version=2), "trajectory.json: version"),
     (lambda t: trajectory(t, times=[0, 1]), "describes 2 frames, but the folder holds 12"),
     (lambda t: trajectory(t, times=[0] * COUNT), "frame 1 is not after"),
@@ -140,13 +140,10 @@ def test_a_broken_recording_gets_one_message(take, damage, message, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_limits_on_frames_and_file_size(take, monkeypatch):
+def test_too_large_a_file_is_refused(take, monkeypatch):
     monkeypatch.setattr(sources, "MAX_FILE_BYTES", 200)
     with pytest.raises(VCapError, match=r"000000\.jpg .*over the limit"):
         open_recording(take).frame(0)
-    monkeypatch.setattr(folder_module, "MAX_FRAMES", COUNT - 1)
-    with pytest.raises(VCapError, match="12 images, over the limit of 11"):
-        open_recording(take)
 
 
 def test_another_format_is_named_as_such(tmp_path):
@@ -172,12 +169,69 @@ def test_a_failed_conversion_leaves_nothing_and_overwrites_nothing(take):
     assert list(take.parent.iterdir()) == [take]
 
 
-def test_raised_depth_keeps_a_slope_at_the_right_pixel_centres():
-    slope = np.tile(2 + 0.01 * np.arange(8, dtype=np.float32), (4, 1))
-    centres = (np.arange(30) + 0.5) / 3.75 - 0.5
-    assert upsample_depth(slope, 30, 15)[7] == pytest.approx(2 + 0.01 * centres.clip(0, 7))
+def test_an_image_with_no_partner_is_left_out_and_counted(take):
+    for name in "depth/000004.png", "color/000007.jpg", "color/000008.jpg":
+        (take / name).unlink()
+    recording = open_recording(take)
+    assert (recording.times * 30).round().tolist() == [0, 1, 2, 3, 5, 6, 9, 10, 11]
+    assert recording.frame(6).depth[0, 0] == pytest.approx(1.009)
+    assert recording.notes == ["Left out 1 colour image and 2 depth images of take for want of a partner."]
 
 
-def test_raised_depth_invents_nothing_at_edges_and_holes():
-    raised = upsample_depth(np.array([[1, 1, 3, 0]], np.float32), 16, 2)
-    assert raised[0].tolist() == [1] * 8 + [3] * 4 + [0] * 4
+def test_a_half_written_last_frame_is_counted_as_lost(take):
+    cut(take / "depth/000011.png")
+    assert open_recording(take).notes == ["take is cut short: 11 whole frames read, 1 lost."]
+
+
+@pytest.mark.parametrize(
+    ("color", "depth"),
+    [
+        ("frame-{:06}.color.jpg", "frame-{:06}.depth.png"),
+        ("{}.JPG", "{}.png"),
+        ("rgb{}.png", "Depth ({}).tiff"),
+        ("images/colour_{}.bmp", "images/depth_{}.pgm"),
+    ],
+)
+def test_colour_and_depth_in_one_folder(tmp_path, color, depth):
+    make(tmp_path, color, depth, range(1, 13), "unrelated.json")
+    first = tmp_path / color.format(1)
+    save(first.with_name("frame-000001.mask.png"), (48, 64), np.uint8)
+    assert_in_order(open_recording(Source(first, field_of_view=60)))
+
+
+def test_two_folders_of_any_names_with_the_lens_and_the_unit_given(tmp_path):
+    make(tmp_path, "left/{}.jpg", "z/{}.png", intrinsic="unrelated.json")
+    source = Source(tmp_path / "left/3.jpg", depth=tmp_path / "z", field_of_view=90, depth_unit=0.002, fps=12)
+    recording = open_recording(source)
+    assert pytest.approx(np.array([[32, 0, 31.5], [0, 32, 23.5], [0, 0, 1]])) == recording.camera(0).K
+    assert (recording.frame(0).depth[0, 0], recording.times[6]) == (2, 0.5)
+    assert open_recording(replace(source, depth_unit=0.001)).fingerprint() != recording.fingerprint()
+    with pytest.raises(VCapError, match=r"intrinsics are missing.*--lens"):
+        open_recording(replace(source, field_of_view=None))
+    with pytest.raises(VCapError, match=r"centre \(640, 360\) is outside the 64x48"):
+        open_recording(replace(source, focal=(600, 600), centre=(640, 360)))
+
+
+def test_floating_point_depth_is_in_metres_and_nothing_is_unpickled(take):
+    for path in list((take / "depth").iterdir()):
+        depth = np.array(Image.open(path)) / 1000
+        depth[1, :3] = np.nan, -1, 1e10
+        np.save(path.with_suffix(".npy"), depth)
+        path.unlink()
+    assert_in_order(open_recording(take))
+    assert not open_recording(take).frame(0).depth[1, :3].any()
+    np.save(take / "depth/000002.npy", np.full((48, 64), None))
+    with pytest.raises(VCapError, match="corrupt"):
+        open_recording(take).frame(2)
+
+
+def test_names_that_are_times_are_paired_by_time(tmp_path):
+    make(tmp_path, "rgb/{:.3f}.png", "depth/{:.3f}5.png", 100.01 + np.arange(COUNT) / 8)
+    (tmp_path / "depth/100.0105.png").rename(tmp_path / "depth/99.0.png")
+    recording = open_recording(tmp_path)
+    assert (len(recording), recording.fps, recording.frame(0).depth[0, 0]) == (11, 8, pytest.approx(1.001))
+
+
+def test_depth_that_no_sensor_could_measure_is_remarked_on(take):
+    set_intrinsics(take, depth_scale=50)
+    assert "20 m, so the depth unit may be wrong" in summarize(open_recording(take))["notes"][0]

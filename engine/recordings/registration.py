@@ -1,0 +1,113 @@
+"""Bringing the images of two real lenses into one pinhole camera."""
+
+import cv2
+import numpy as np
+
+from ..errors import VCapError
+from ..geometry.kernel import kernel
+from .lens import Lens
+from .upsample import EDGE_STEP, follow_edges
+
+MAX_MAGNIFICATION = 24  # colour pixels across one depth pixel; the Kinect's most is 8
+
+
+class Registration:
+    """The pinhole has the colour camera's place, size and K.
+
+    Each depth pixel covers the colour pixels between its corners, and the nearest surface hides the others. Within a
+    surface, depth is interpolated, and measured along the colour camera's axis. `as_librealsense` keeps the values as
+    that SDK's `align` does: each as the depth camera measured it, and the least where several overlap.
+    """
+
+    def __init__(
+        self, name: object, color: Lens, depth: Lens, color_from_depth: np.ndarray, as_librealsense: bool = False
+    ) -> None:
+        rotation, numbers = color_from_depth[:3, :3], np.r_[color.K.ravel(), depth.K.ravel(), color_from_depth.ravel()]
+        focals = np.r_[color.K.diagonal()[:2], depth.K.diagonal()[:2]]
+        if not (
+            (np.abs(numbers) < 1e6).all()
+            and focals.min() >= 1
+            and focals[:2].max() < MAX_MAGNIFICATION * focals[2:].min()
+            and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
+        ):
+            raise VCapError(f"The calibration in {name} is damaged. Copy or record it again.")
+        self._color, self._as_librealsense = color, as_librealsense
+        self._magnification = float(focals[:2].max() / focals[2:].min())
+        self._straightening = color.straightening()
+        same_lens = color.size == depth.size and np.allclose(color.K, depth.K)
+        self._rays = None  # depth that is registered already stays as it is
+        if not (same_lens and np.allclose(color_from_depth, np.eye(4)) and not (color.distortion or depth.distortion)):
+            self._rays = cv2.transform(depth.corner_rays(), color.K @ rotation)
+            self._shift = (color.K @ color_from_depth[:3, 3]).astype(np.float32)
+
+    def __call__(self, color: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """RGB, and float32 metres, each as its own lens saw it."""
+        if self._straightening is not None:
+            color = cv2.remap(color, self._straightening, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        if self._rays is None:
+            return color, depth
+        widest = 4 * self._magnification + 2  # anything wider comes of a damaged lens model
+        moved = _cover(depth, self._rays, self._shift, widest, *self._color.size, self._as_librealsense)
+        if not self._as_librealsense:
+            moved = _interpolate(depth, self._rays, self._shift, widest, moved)
+        return color, follow_edges(moved, color, self._magnification)
+
+
+@kernel
+def _footprint(
+    rays: np.ndarray, shift: np.ndarray, row: int, column: int, z: np.float32
+) -> tuple[float, float, float, float, float]:
+    """A depth pixel's left, top, right and bottom in the colour image, and its depth there."""
+    first, last = z * rays[row, column, 2] + shift[2], z * rays[row + 1, column + 1, 2] + shift[2]
+    left, top = (z * rays[row, column, 0] + shift[0]) / first, (z * rays[row, column, 1] + shift[1]) / first
+    right = (z * rays[row + 1, column + 1, 0] + shift[0]) / last
+    bottom = (z * rays[row + 1, column + 1, 1] + shift[1]) / last
+    return left, top, right, bottom, (first + last) * np.float32(0.5)  # type: ignore[return-value]
+
+
+@kernel
+def _cover(
+    depth: np.ndarray, rays: np.ndarray, shift: np.ndarray, widest: float, width: int, height: int, unchanged: bool
+) -> np.ndarray:
+    nearest = np.zeros((height, width), np.float32)
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            if depth[row, column] == 0:
+                continue
+            left, top, right, bottom, z = _footprint(rays, shift, row, column, depth[row, column])
+            seen = z > 0 and right > -0.5 and bottom > -0.5 and left < width and top < height
+            if seen and 0 <= right - left < widest and 0 <= bottom - top < widest:
+                value = depth[row, column] if unchanged else z
+                for y in range(max(int(top + 0.5), 0), min(int(bottom + 0.5) + 1, height)):
+                    for x in range(max(int(left + 0.5), 0), min(int(right + 0.5) + 1, width)):
+                        held = nearest[np.uint32(y), np.uint32(x)]
+                        nearest[np.uint32(y), np.uint32(x)] = value if held == 0 else min(held, value)
+    return nearest
+
+
+@kernel
+def _interpolate(
+    depth: np.ndarray, rays: np.ndarray, shift: np.ndarray, widest: float, nearest: np.ndarray
+) -> np.ndarray:
+    """The samples on each pixel's nearest surface, averaged under tents that reach to their neighbours."""
+    height, width = nearest.shape
+    sums = np.zeros((height, width, 2), np.float32)
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            if depth[row, column] == 0:
+                continue
+            left, top, right, bottom, z = _footprint(rays, shift, row, column, depth[row, column])
+            across, down, u, v = right - left, bottom - top, (left + right) / 2, (top + bottom) / 2
+            if 0 < across < widest and 0 < down < widest and 0 < u + 1 < width + 1 and 0 < v + 1 < height + 1:
+                for y in range(max(int(v - down + 1), 0), min(int(v + down) + 1, height)):
+                    share = max(1 - abs(y - v) / down, 0)
+                    for x in range(max(int(u - across + 1), 0), min(int(u + across) + 1, width)):
+                        if abs(z - nearest[np.uint32(y), np.uint32(x)]) < EDGE_STEP * z:
+                            weight = share * max(1 - abs(x - u) / across, 0)
+                            sums[np.uint32(y), np.uint32(x), 0] += weight * z
+                            sums[np.uint32(y), np.uint32(x), 1] += weight
+    for y in range(height):
+        for x in range(width):
+            if sums[y, x, 1] > 1e-4:
+                nearest[y, x] = sums[y, x, 0] / sums[y, x, 1]
+    return nearest
