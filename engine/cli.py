@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from .errors import VCapError
+from .recorder.command import record
 from .source import Source
 from .source_options import with_source_options
 from .terminal import shown_progress
@@ -58,6 +59,9 @@ def demo(out: Annotated[Path, Option("--out", "-o", help="The folder for the res
         made = run_demo(out, progress)
     for path in made:
         typer.echo(f"Wrote {path}")
+
+
+app.command()(record)
 
 
 @app.command()

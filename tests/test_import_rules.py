@@ -56,7 +56,8 @@ def test_everything_that_the_engine_imports_is_a_declared_dependency():
     used = {name.partition(".")[0] for _, name in imports("engine/**/*.py", "models/**/*.py")}
     owners = importlib.metadata.packages_distributions()
     external = used - {*sys.stdlib_module_names, "vcap"}
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["record"]
     assert {canonical(owners.get(name, [name])[0]) for name in external} <= set(map(canonical, declared))
 
 

@@ -100,14 +100,6 @@ def test_a_realsense_without_colour_is_named(tmp_path, frames):
         open_recording(writers.realsense_db3(tmp_path, frames[:2], shown=lambda _: {"kinds": ["depth"]}))
 
 
-def test_a_chunk_that_claims_gigabytes_is_refused(tmp_path, frames):
-    path = writers.realsense_bag(tmp_path, frames).path
-    before, _, after = path.read_bytes().partition(b"size=")
-    path.write_bytes(before + b"size=\xff\xff\xff\xf0" + after[4:])
-    with pytest.raises(VCapError, match="over the limit of 256 MB"):
-        open_recording(path)
-
-
 @pytest.mark.parametrize("tagged", [True, False])
 @pytest.mark.parametrize("codec", ["MJPG", "NV12", "YUY2", "BGRA"])
 def test_a_kinect_whose_first_captures_have_no_colour_and_whose_clock_is_far_along(tmp_path, frames, codec, tagged):

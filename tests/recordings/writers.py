@@ -326,7 +326,7 @@ def realsense_db3(folder, frames, compress=True, shown=None, name="take.db3", **
     return Source(folder / name)
 
 
-def realsense_bag(folder, frames, compression="LZ4", chunk_bytes=20_000, prefix="/device_0", dropped=()):
+def realsense_bag(folder, frames, compression="LZ4", chunk_bytes=20_000, prefix="/device_0", dropped=(), baseline=0):
     """The SDK no longer writes these; the messages are those of its version 2.56, and arrive 0 to 40 ms late."""
 
     def text(value):
@@ -349,7 +349,7 @@ def realsense_bag(folder, frames, compression="LZ4", chunk_bytes=20_000, prefix=
             write(f"{stream}/info", 0, struct.pack("<I", 30))
             lens = text(b"Brown Conrady") + struct.pack("<I14d", 5, *[0] * 5, *camera.K.ravel())
             write(f"{stream}/info/camera_info", 0, bytes(16) + size + lens)
-            write(f"{stream}/tf/0", 0, struct.pack("<7d", 0, 0, 0, 0, 0, 0, 1))
+            write(f"{stream}/tf/0", 0, struct.pack("<7d", baseline * ("Color" in stream), 0, 0, 0, 0, 0, 1))
         for number, frame in enumerate(frames):
             header = struct.pack("<III", number, *divmod(round((360 + number / 30) * 1e9), 10**9)) + text(b"1") + size
             for stream, encoding, image in zip(streams, (b"mono16", b"rgb8"), (units(frame.depth, 4000), frame.color)):
