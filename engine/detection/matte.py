@@ -1,6 +1,6 @@
 """The performer's matte: the pose model's soft mask, sharpened by depth and then by colour."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from ..recordings.recording import Frame
 from .blazepose import CROP_SIZE, Sighting
 from .floor import Floor
 from .keypoints import Keypoints
+from .registration import depth_shift, shifted
 
 # All in metres, at the performer's distance.
 BORDER = 0.3  # searched around the soft mask, for the hands and props that it misses
@@ -30,6 +31,7 @@ DEPTH_VOTE = 3.0  # logit that depth gives a pixel well inside its outline, agai
 class Matte:
     corner: np.ndarray  # [2], the column and row in the frame of the mask's first pixel
     mask: np.ndarray  # [h, w] bool
+    depth_shift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels that lay the depth on the colour
 
 
 def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor) -> Matte | None:
@@ -53,6 +55,10 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     if solid.sum() * pixel**2 < 0.01:
         return None
     solid |= _attached(solid, clear, depth, pixel)
+    shift = depth_shift(color, solid, pixel)
+    depth, within, clearance, clear, edges, solid = (
+        shifted(image, shift) for image in (depth, within, clearance, clear, edges, solid)
+    )
 
     # Where depth says nothing (holes, flying pixels, soles), only the middle of the soft mask is sure.
     mute = (depth == 0) | (within & ~solid & (edges | ~clear))
@@ -69,7 +75,7 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     mask = _decide_by_color(color, inside, outside, prior, pixel)
     mask = _pieces_touching(mask, solid)
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return Matte(np.array([left + x, top + y]), mask[y : y + height, x : x + width]) if width else None
+    return Matte(np.array([left + x, top + y]), mask[y : y + height, x : x + width], shift) if width else None
 
 
 def _search_box(sighting: Sighting, border: float, shape: tuple[int, ...]) -> tuple[int, int, int, int]:

@@ -10,9 +10,11 @@ from ..camera import Camera
 from ..detection.detect import Detection
 from ..detection.floor import Floor
 from ..detection.keypoints import Keypoints
+from ..detection.registration import shifted
 from ..geometry.kernel import kernel
 from ..geometry.mesh import unit
 from ..recordings.recording import Frame
+from .outline import edge_distances
 
 # All in metres, at the performer's distance.
 MARGIN = 0.06  # kept around the matte
@@ -68,7 +70,8 @@ class Observation:
             self.outside[y, x + reach] - self.outside[y, x - reach],
             self.outside[y + reach, x] - self.outside[y - reach, x],
         ]
-        return np.column_stack([x, y, unit(np.column_stack(slope))]).astype(np.float32)
+        outward = unit(np.column_stack(slope))
+        return np.hstack([np.column_stack([x, y]) - self.outside[y, x, None] * outward, outward]).astype(np.float32)
 
 
 def observe(frame: Frame, detection: Detection) -> Observation:
@@ -79,7 +82,8 @@ def observe(frame: Frame, detection: Detection) -> Observation:
     held = np.vstack([corner, corner + size, marks]).astype(int)  # with a limb that the matte may have lost
     left, top = np.maximum(held.min(axis=0) - round(MARGIN / pixel), 0).tolist()
     right, bottom = np.minimum(held.max(axis=0) + round(MARGIN / pixel), frame.depth.shape[::-1]).tolist()
-    color, scene_depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
+    shift = detection.matte.depth_shift
+    color, scene_depth = frame.color[top:bottom, left:right], shifted(frame.depth[top:bottom, left:right], shift)
     matte: np.ndarray = np.zeros(scene_depth.shape, np.uint8)
     matte[corner[1] - top :, corner[0] - left :][: size[1], : size[0]] = detection.matte.mask
 
@@ -93,9 +97,9 @@ def observe(frame: Frame, detection: Detection) -> Observation:
 
     ours = (matte > 0) & (scene_depth > distances.min() - DEPTH_SLACK) & (scene_depth < distances.max() + DEPTH_SLACK)
     depth = _denoise(scene_depth * ours, max(round(DEPTH_BLUR / pixel), 1))
-    depth, normals = _normals(depth, camera.K, camera.world_from_camera, max(round(NORMAL_SPAN / pixel), 1))
-    outside = cv2.distanceTransform(1 - matte, cv2.DIST_L2, 5) - cv2.distanceTransform(matte, cv2.DIST_L2, 5)
-    outside = (outside - 0.5 * np.sign(outside)).clip(-1e3, 1e3)
+    span, left_over = max(round(NORMAL_SPAN / pixel), 1), (shift - shift.round()) * scale
+    depth, normals = _normals(depth, camera.K, camera.world_from_camera, span, left_over)
+    outside = edge_distances(matte, color)
     return Observation(
         camera,
         bounds,
@@ -143,8 +147,9 @@ def _slope(before: float, centre: float, after: float) -> float:
 
 @kernel
 def _normals(
-    depth: np.ndarray, K: np.ndarray, world_from_camera: np.ndarray, span: int
+    depth: np.ndarray, K: np.ndarray, world_from_camera: np.ndarray, span: int, shift: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The depth without its flying pixels, moved by `shift` [2] of a pixel, and its normals."""
     height, width = depth.shape
     kept, normals = np.zeros_like(depth), np.zeros((height, width, 3), np.float32)
     for y in range(height):
@@ -160,7 +165,7 @@ def _normals(
                 nz = -z - nx * rx - ny * ry
                 length = np.sqrt(nx * nx + ny * ny + nz * nz)
                 if z / length > STEEPEST:
-                    kept[y, x] = z
+                    kept[y, x] = z - (across * shift[0] + down * shift[1]) / span
                     for r in range(3):
                         turned = (
                             world_from_camera[r, 0] * nx + world_from_camera[r, 1] * ny + world_from_camera[r, 2] * nz
