@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from ..geometry.image import nearest_set
+from ..geometry.image import mask_distances, nearest_set
 from ..recordings.recording import Frame
 from .blazepose import CROP_SIZE, Sighting
 from .floor import Floor
@@ -24,7 +24,10 @@ RIM = 0.015  # of steep surface, around what is surely the performer
 HAND_AREA = 0.015  # square metres
 PROP_AREA = 0.04  # square metres; whatever hangs on the performer and is larger than this is furniture
 BRIGHT_HOLE = 4 / 255  # logit per level: sensors lose dark hair, while a bright hole is the room in their shadow
-DEPTH_VOTE = 3.0  # logit that depth gives a pixel well inside its outline, against colour's
+SMOOTHING = 0.002
+VOTE_REACH = 0.005  # inside the depth's outline, at which depth has its whole vote
+NOISE = 300, 40  # the least variance of the performer's colours and the room's; a rim is shaded unlike the middle
+DEPTH_VOTE = 6.0  # logit that depth gives a pixel well inside its outline, against colour's
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     if solid.sum() * pixel**2 < 0.01:
         return None
     solid |= _attached(solid, clear, depth, pixel)
-    shift = depth_shift(color, solid, pixel)
+    shift, thin = depth_shift(color, solid, pixel)
     depth, within, clearance, clear, edges, solid = (
         shifted(image, shift) for image in (depth, within, clearance, clear, edges, solid)
     )
@@ -65,13 +68,11 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     doubt = EDGE_DOUBT / pixel
     inside = _shrink(solid | (mute & _shrink(logits > 3, 2 * doubt)), doubt)
     outside = ~_grow(solid | (mute & (logits > -3)), doubt)
-    to_ours, to_room = (
-        np.minimum(cv2.distanceTransform((~side).view(np.uint8), cv2.DIST_L2, 3) / doubt, 1)
-        for side in (solid, ~solid & ~mute)
-    )
-    prior = DEPTH_VOTE * (to_room - to_ours) + np.where(mute, 0.4 * logits, 0)
+    near = ((thin - mask_distances(solid.view(np.uint8))) * (pixel / VOTE_REACH)).clip(-1, 1)
+    to_room = np.minimum(cv2.distanceTransform((solid | mute).view(np.uint8), cv2.DIST_L2, 3) / doubt, 1)
+    prior = DEPTH_VOTE * np.where(near < 0, near * (1 - to_room), near) + np.where(mute, 0.4 * logits, 0)
     prior -= BRIGHT_HOLE * (depth == 0) * cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
-    prior += np.where(within & ~clear, DEPTH_VOTE * (2 * clearance.clip(0, 1) - 0.7), 0)
+    prior += np.where(within & ~clear, 0.5 * DEPTH_VOTE * (2 * clearance.clip(0, 1) - 0.7), 0)
     mask = _decide_by_color(color, inside, outside, prior, pixel)
     mask = _pieces_touching(mask, solid)
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
@@ -158,16 +159,16 @@ def _decide_by_color(
     coarse = color[::step, ::step].astype(np.float32)
     moments = np.dstack([coarse, (coarse * coarse).sum(axis=2)])
     misfits = []
-    for sure in (inside, outside):
+    for sure, noise in zip((inside, outside), NOISE, strict=True):
         weight = sure[::step, ::step].astype(np.float32)
         near, far = (cv2.GaussianBlur(moments * weight[..., None], (0, 0), size) for size in (1.5, 6))
         mass = cv2.GaussianBlur(weight, (0, 0), 1.5) + 0.02 * cv2.GaussianBlur(weight, (0, 0), 6) + 1e-12
         local = ((near + 0.02 * far) / mass[..., None])[rows // step, columns // step]
-        variance = np.maximum(local[:, 3] - (local[:, :3] ** 2).sum(axis=1), 0) + 300
+        variance = np.maximum(local[:, 3] - (local[:, :3] ** 2).sum(axis=1), 0) + noise
         misfits.append(2 * np.log(variance + 2 * ((values - local[:, :3]) ** 2).sum(axis=1)) - 0.5 * np.log(variance))
     score = np.where(inside, np.float32(4), np.float32(-4))
     score[rows, columns] = (prior[rows, columns] + 1.5 * (misfits[1] - misfits[0])).clip(-4, 4)
-    return cv2.GaussianBlur(score, (0, 0), max(0.003 / pixel, 0.7)) > 0
+    return cv2.GaussianBlur(score, (0, 0), max(SMOOTHING / pixel, 0.7)) > 0
 
 
 def _pieces_touching(mask: np.ndarray, solid: np.ndarray) -> np.ndarray:

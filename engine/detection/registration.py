@@ -16,15 +16,15 @@ FAINT = 12.0  # 8-bit levels across an edge, at which it counts half
 SCATTER, USUAL = 0.0015, 0.005  # metres: of one direction's edges, and of a sensor's shift
 
 
-def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> np.ndarray:
+def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.ndarray, float]:
     """The pixels [2] by which to move depth so that the outline of `solid` [h, w], taken from it, meets the colour's.
 
-    An outline that is too fat or too thin all round does not count as a shift.
+    With them, the pixels by which that outline is too thin all round, or too fat if negative.
     """
     soft = cv2.GaussianBlur(solid.astype(np.float32), (0, 0), max(0.004 / pixel, 1))
     y, x = np.nonzero((soft > 0.5) & (cv2.erode(soft, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) <= 0.5))
     if not len(x):
-        return np.zeros(2)
+        return np.zeros(2), 0
     slopes = np.column_stack([cv2.Sobel(soft, -1, *order, scale=1 / 8)[y, x] for order in [(1, 0), (0, 1)]])
     outward = -unit(slopes)
     edge = np.column_stack([x, y]) + outward * ((soft[y, x] - 0.5) / (np.hypot(*slopes.T) + 0.02))[:, None]
@@ -48,7 +48,7 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> np.ndarra
     for slack in (np.inf, 2 * SCATTER, SCATTER, SCATTER):
         weights = clarity / (clarity + 5) / (1 + ((offsets - rows @ solved) * pixel / slack) ** 2)
         solved = np.linalg.solve(rows.T * weights @ rows + np.eye(3) * (SCATTER / USUAL) ** 2, rows.T * weights @ offsets)
-    return solved[:2]
+    return solved[:2], float(solved[2])
 
 
 def shifted(image: np.ndarray, shift: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Reading images between their pixels, inside kernels."""
 
+import cv2
 import numpy as np
 
 from .kernel import kernel
@@ -32,6 +33,12 @@ def pick(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """The image's nearest values at pixels [N, 2 or more], which may lie outside it."""
     columns = (pixels[:, 0] + 0.5).clip(0, image.shape[1] - 1).astype(np.intp)
     return image[(pixels[:, 1] + 0.5).clip(0, image.shape[0] - 1).astype(np.intp), columns]
+
+
+def mask_distances(mask: np.ndarray) -> np.ndarray:
+    """[h, w] pixels from the edge of the uint8 mask, negative inside it."""
+    outside = cv2.distanceTransform(1 - mask, cv2.DIST_L2, 5) - cv2.distanceTransform(mask, cv2.DIST_L2, 5)
+    return cv2.GaussianBlur((outside - 0.5 * np.sign(outside)).clip(-1e3, 1e3), (3, 3), 0.6)
 
 
 @kernel

@@ -6,8 +6,8 @@ from ..body.rig import Posed
 from ..body.skeleton import ANGLES, MOVED_BY, NAMES, Pose
 from ..fusion.surface import State, Surface
 from ..fusion.texture import Texture
+from .anchors import anchor
 from .depth_pulls import depth_pulls
-from .flow import anchor
 from .nonrigid import Give, at_rest, fit_offsets
 from .observation import Observation
 from .pulls import Pulls

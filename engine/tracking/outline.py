@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..geometry.image import sample_color
+from ..geometry.image import mask_distances, sample_color
 from ..geometry.kernel import kernel
 
 SPAN = 2  # pixels either side of the mask's edge within which the colours say where it is
@@ -11,9 +11,8 @@ CLEAR = 0.08  # difference between the performer's colour and the room's at whic
 
 
 def edge_distances(mask: np.ndarray, color: np.ndarray) -> np.ndarray:
-    """[h, w] pixels from the edge of the uint8 mask, negative inside it. An edge pixel's mixed colour places it."""
-    outside = cv2.distanceTransform(1 - mask, cv2.DIST_L2, 5) - cv2.distanceTransform(mask, cv2.DIST_L2, 5)
-    outside = cv2.GaussianBlur((outside - 0.5 * np.sign(outside)).clip(-1e3, 1e3), (3, 3), 0.6)
+    """[h, w] pixels from the edge of the uint8 mask, negative inside it. Its edge pixels' mixed colours place it."""
+    outside = mask_distances(mask)
     sums = cv2.GaussianBlur(_corrections(outside, color), (9, 9), 1.4)
     return outside + sums[..., 0] / (sums[..., 1] + np.float32(0.01))
 
