@@ -32,7 +32,9 @@ class Truth:
         for frame, shape in bank.items():
             nearest = self._nearest(staged.bank[frame], shape)[0]
             motions = self._bones[nearest].blend(self._motions(staged.bank[frame]).reshape(-1, 16)).reshape(-1, 4, 4)
-            ours = np.dstack([np.pad(shape.vertices, ((0, 0), (0, 1)), constant_values=1), np.pad(shape.normals, ((0, 0), (0, 1)))])
+            ours = np.dstack(
+                [np.pad(shape.vertices, ((0, 0), (0, 1)), constant_values=1), np.pad(shape.normals, ((0, 0), (0, 1)))]
+            )
             at_rest = np.linalg.solve(motions, ours)
             share = (-(unit(shape.vertices) * shape.normals).sum(axis=1, keepdims=True)).clip(0.05) ** 3
             sums = sums + share * np.hstack([at_rest[:, :, 0], at_rest[:, :3, 1], weights[nearest]])
@@ -50,7 +52,10 @@ class Truth:
         _, points, normals = self._nearest(pose, shape)
         gaps = points - shape.vertices
         along = (gaps * normals).sum(axis=1, keepdims=True) * normals
-        return Shape(shape.vertices + np.where(np.linalg.norm(gaps - along, axis=1, keepdims=True) < 0.004, along, gaps), shape.normals)
+        return Shape(
+            shape.vertices + np.where(np.linalg.norm(gaps - along, axis=1, keepdims=True) < 0.004, along, gaps),
+            shape.normals,
+        )
 
     def _motions(self, pose: Pose) -> np.ndarray:
         return self._staged.sensor.camera_from_world @ self._staged.person.posed_from_rest(pose)

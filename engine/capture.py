@@ -30,7 +30,8 @@ class Capture:
     def __init__(
         self, footage: Footage, performer: Performer, tracked: Path, notes: list[str], bank: Footage | None
     ) -> None:
-        self.take, self.performer, self.notes = footage.recording, performer, notes
+        self.take, self.notes = footage.recording, notes
+        self.performer = performer.tailored(np.load(tracked / "tailoring.npy"))
         self.stage_from_world = footage.placement.stage_from_world
         self.footage, self.bank, self._states = footage, bank, np.load(tracked / "states.npy", mmap_mode="r")
         self._look = stored.load(tracked / "look.npz", Look)

@@ -24,7 +24,7 @@ from .recordings.sources import fingerprint_files
 from .rendering.live import fit_look
 from .survey import survey
 from .tracking.observation import Observation, observe
-from .tracking.take import track
+from .tracking.take import exact_states, learn_tailoring, rough_fits
 
 BANK_FRAMES = 120  # looked at, however long the bank is
 BANK_VIEWS = 36  # of those, fused
@@ -100,13 +100,17 @@ def fit_bank(bank: Footage, cache: Path, progress: Progress, skipped: Sequence[i
 
 
 def track_take(take: Footage, performer: Performer, performer_key: str, cache: Path, progress: Progress) -> Path:
-    """The entry that holds states.npy, with a row for each frame, and look.npz."""
+    """The entry that holds states.npy, with a row for each frame, tailoring.npy and look.npz."""
 
     def build(folder: Path) -> None:
         frames = range(len(take.recording))
         row: list[tuple] = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
         row.append(("offsets", np.float16, (len(performer.surface.graph.nodes), 3)))
-        states = track(performer, in_order(take.observe, frames), take.recording.times, take.placement.floor.up)
+        rough = rough_fits(performer, take.observe, take.recording.times, take.placement.floor.up)
+        fits = [fit for _, fit in zip(steps(frames, "Following the performer", progress), rough, strict=True)]
+        np.save(folder / "tailoring.npy", learn_tailoring(performer, take.observe, fits))
+        tailored = performer.tailored(np.load(folder / "tailoring.npy"))
+        states = exact_states(tailored, take.observe, take.recording.times, fits)
         with (folder / "states.npy").open("wb") as file:
             header = {"descr": np.dtype(row).descr, "fortran_order": False, "shape": (len(frames),)}
             np.lib.format.write_array_header_1_0(file, header)
@@ -119,7 +123,7 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
             for i in _spread(take.detections.found, LOOK_FRAMES)
             if (seen := take.observe(i))
         ]
-        stored.save(folder / "look.npz", fit_look(performer, few))
+        stored.save(folder / "look.npz", fit_look(tailored, few))
 
     return entry(cache, "tracks", [take.key, performer_key, code_digest("engine/rendering/live.py")], build)
 

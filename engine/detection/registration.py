@@ -47,7 +47,9 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
     solved = np.zeros(3)
     for slack in (np.inf, 2 * SCATTER, SCATTER, SCATTER):
         weights = clarity / (clarity + 5) / (1 + ((offsets - rows @ solved) * pixel / slack) ** 2)
-        solved = np.linalg.solve(rows.T * weights @ rows + np.eye(3) * (SCATTER / USUAL) ** 2, rows.T * weights @ offsets)
+        solved = np.linalg.solve(
+            rows.T * weights @ rows + np.eye(3) * (SCATTER / USUAL) ** 2, rows.T * weights @ offsets
+        )
     return solved[:2], float(solved[2])
 
 

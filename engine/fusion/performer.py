@@ -39,6 +39,10 @@ class Performer:
     texture: Texture
     held: np.ndarray  # [ANGLES], the bank's usual pose
 
+    def tailored(self, tailoring: np.ndarray) -> "Performer":
+        """Bending as a take showed; see `body.tailoring`."""
+        return replace(self, surface=self.surface.tailored(tailoring))
+
 
 def build_performer(views: list[Observation], progress: Progress) -> Performer:
     fit = fit_body(views, progress)

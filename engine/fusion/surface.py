@@ -1,12 +1,13 @@
 """The performer's outer surface, rigged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..body.rig import Rig
 from ..body.skeleton import NAMES, Pose
+from ..body.tailoring import reweighted, tailored
 from ..geometry.mesh import unit, vertex_normals
 from ..geometry.sampling import adjacency, bind_nearest, oriented, smooth
 from ..geometry.skinning import Binding
@@ -49,6 +50,10 @@ class Surface:
 
     def still(self, pose: Pose) -> State:
         return State(pose, np.zeros((len(self.graph.nodes), 3), np.float32))
+
+    def tailored(self, tailoring: np.ndarray) -> "Surface":
+        to_bones = reweighted(self.rig, self.vertices, self.to_bones, tailoring)
+        return replace(self, to_bones=to_bones, rig=tailored(self.rig, tailoring))
 
     def ties(self, points: np.ndarray, normals: np.ndarray) -> Binding:
         """Other points near the surface at rest, to its graph's nodes."""

@@ -51,7 +51,9 @@ def anchor(surface: Surface, texture: Texture, state: State, seen: Observation) 
     both = covered & (outside < 0)
     inner = np.flatnonzero((facing > 0.3) & pick(both, pixels))
     drawn = cv2.cvtColor(paint(texture.texels, raster.face, raster.barycentric), cv2.COLOR_RGB2GRAY) * 255
-    filmed = cv2.resize(cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    filmed = cv2.resize(
+        cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
+    )
     on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, both, pixel, pixels[inner], facing[inner])
     on_outline = _match_outline(posed, seen, covered, outside, pixel, pixels)
 
@@ -66,18 +68,32 @@ def _match_outline(
 ) -> tuple[np.ndarray, ...]:
     """The points on the picture's outline, their moves [R, 2] onto the matte's, its direction, and their weights."""
     ours = mask_distances(covered.view(np.uint8))
-    framed = ((pixels[:, :2] > RIM / pixel + 2) & (pixels[:, :2] < np.array(ours.shape[::-1]) - RIM / pixel - 3)).all(axis=1)
+    framed = ((pixels[:, :2] > RIM / pixel + 2) & (pixels[:, :2] < np.array(ours.shape[::-1]) - RIM / pixel - 3)).all(
+        axis=1
+    )
     rim = np.flatnonzero(framed & (pick(ours, pixels) * pixel > -RIM))
     slopes = [
-        np.column_stack([pick(field, pixels[rim, :2] + step) - pick(field, pixels[rim, :2] - step) for step in 2 * np.eye(2)]) / 4
+        np.column_stack(
+            [pick(field, pixels[rim, :2] + step) - pick(field, pixels[rim, :2] - step) for step in 2 * np.eye(2)]
+        )
+        / 4
         for field in (ours, outside)
     ]
     beyond, outward = pick(outside - ours, pixels[rim]), unit(slopes[0])
     edge = pixels[rim, :2] + outward * (2 + (-beyond).clip(0) - pick(ours, pixels[rim]))[:, None]
     behind = pick(seen.scene_depth, edge * pixel / seen.pixel)
-    in_view = np.where(beyond > 0, in_the_open(beyond * pixel, behind, pixels[rim, 2]), (behind == 0) | (behind > pixels[rim, 2] - OCCLUDER))
+    in_view = np.where(
+        beyond > 0,
+        in_the_open(beyond * pixel, behind, pixels[rim, 2]),
+        (behind == 0) | (behind > pixels[rim, 2] - OCCLUDER),
+    )
     agreement = (slopes[0] * slopes[1]).sum(axis=1).clip(0, 1) ** 4
-    return rim, -beyond[:, None] * outward, outward, RIM_WEIGHT * in_view * agreement / (1 + (beyond * pixel / 0.01) ** 2)
+    return (
+        rim,
+        -beyond[:, None] * outward,
+        outward,
+        RIM_WEIGHT * in_view * agreement / (1 + (beyond * pixel / 0.01) ** 2),
+    )
 
 
 def _across(camera: Camera, pixels: np.ndarray, sideways: np.ndarray) -> np.ndarray:

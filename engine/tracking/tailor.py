@@ -1,12 +1,11 @@
 """Learning from a take how its performer bends. The bank cannot tell, since it holds one pose."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ..body.skeleton import NAMES, PARAMETERS, Pose
-from ..body.tailoring import CHANGES, JOINTS, TAILORING, changes, reweighted, tailored, tailoring_jacobian
+from ..body.tailoring import CHANGES, JOINTS, TAILORING, changes, tailored, tailoring_jacobian
 from ..fusion.surface import Surface
 from ..fusion.texture import Texture
 from ..parallel import in_order
@@ -21,16 +20,13 @@ SYMMETRY = 0.7  # the correlation between a person's left and right
 
 def _prior() -> np.ndarray:
     """The inverse covariance of tailorings."""
-    other = [NAMES.index(name.replace("Left", "#").replace("Right", "Left").replace("#", "Right")) - 1 for name in NAMES[1:]]
+    other = [
+        NAMES.index(name.replace("Left", "#").replace("Right", "Left").replace("#", "Right")) - 1 for name in NAMES[1:]
+    ]
     swap, mirror = np.eye(JOINTS)[other], np.zeros((TAILORING, TAILORING))
     mirror[: 3 * JOINTS, : 3 * JOINTS] = np.kron(swap, np.diag([-1, 1, 1]))
     mirror[3 * JOINTS :, 3 * JOINTS :] = np.kron(swap, np.diag([1, -1] + [1] * (CHANGES - 2)))
     return np.linalg.inv(np.eye(TAILORING) + SYMMETRY * mirror)
-
-
-def with_tailoring(surface: Surface, tailoring: np.ndarray) -> Surface:
-    to_bones = reweighted(surface.rig, surface.vertices, surface.to_bones, tailoring)
-    return replace(surface, to_bones=to_bones, rig=tailored(surface.rig, tailoring))
 
 
 def fit_tailoring(plain: Surface, texture: Texture, frames: Sequence[tuple[Observation, Pose]]) -> np.ndarray:
@@ -49,7 +45,7 @@ def fit_tailoring(plain: Surface, texture: Texture, frames: Sequence[tuple[Obser
         return system[PARAMETERS:, PARAMETERS:] - system[PARAMETERS:, :PARAMETERS] @ back, back
 
     for tolerances in ROUNDS:
-        surface = with_tailoring(plain, tailoring)
+        surface = plain.tailored(tailoring)
         evidences = list(in_order(lambda i: fine_evidence(surface, texture, frames[i][0], poses[i]), range(len(poses))))
         for tolerance in tolerances:
             rig = tailored(plain.rig, tailoring)

@@ -1,6 +1,6 @@
 """Tracking a take: a window of frames at a time, looking ahead as well as back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -9,33 +9,58 @@ import numpy as np
 
 from ..body.skeleton import PARAMETERS, Pose
 from ..fusion.performer import Performer
+from ..fusion.selector import select_views
 from ..fusion.surface import State
 from ..parallel import in_order
 from .align import POSE_TOLERANCES, align_cloth, fine_evidence
 from .observation import Observation
 from .rough import Moment, follow, reconsider
-from .search import HELD, SEARCH_SPACING
+from .search import HELD, SEARCH_SPACING, Fit
 from .solver import DAMPING, Equations, Evidence, Expectation, pose_equations
+from .tailor import fit_tailoring
 from .window import step_together, without_snaps
 
 WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
+TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
+Observe = Callable[[int], Observation | None]  # None where the performer was not found
 
-def track(
-    performer: Performer, observations: Iterable[Observation | None], times: np.ndarray, up: np.ndarray
-) -> Iterator[State]:
-    """A state for every frame. Those with no observation are bridged from their neighbours."""
+
+def rough_fits(performer: Performer, observe: Observe, times: np.ndarray, up: np.ndarray) -> Iterator[Fit]:
+    """A pose for every frame, good to a centimetre. Those with no observation are bridged from their neighbours."""
     rig = performer.surface.rig.thinned(SEARCH_SPACING)
-    moments = follow(rig, performer.held, observations, times, up)
+    moments = follow(rig, performer.held, in_order(observe, range(len(times))), times, up)
+    return (moment.fit for moment in _windowed(moments, partial(reconsider, rig)))
+
+
+def learn_tailoring(performer: Performer, observe: Observe, fits: list[Fit]) -> np.ndarray:
+    """For `Performer.tailored`."""
+    found = np.flatnonzero(np.isfinite([fit.misfit for fit in fits]))
+    found = found[:: len(found) // TAILORING_CHOICE + 1]
+    chosen = found[select_views(np.array([fits[frame].pose.angles for frame in found]), TAILORING_FRAMES)].tolist()
+    frames = [(seen, fits[frame].pose) for frame, seen in zip(chosen, in_order(observe, chosen), strict=True) if seen]
+    return fit_tailoring(performer.surface, performer.texture, frames)
+
+
+def exact_states(performer: Performer, observe: Observe, times: np.ndarray, fits: list[Fit]) -> Iterator[State]:
+    """A state for every frame, from its rough fit."""
+    moments = map(Moment, times.tolist(), in_order(observe, range(len(times))), fits)
+    return in_order(partial(_finish, performer), _windowed(moments, partial(_refine, performer)))
+
+
+def _windowed(
+    moments: Iterator[Moment], improve: Callable[[list[Moment], list[Moment]], list[Moment]]
+) -> Iterable[Moment]:
+    """`improve` takes the last two finished moments and a window of those after them."""
     settled: list[Moment] = []
     window = list(islice(moments, WINDOW + LOOK_AHEAD))
     while window:
-        window = _refine(performer, settled, reconsider(rig, settled, window))
+        window = improve(settled, window)
         count = WINDOW if len(window) == WINDOW + LOOK_AHEAD else len(window)
-        yield from in_order(partial(_finish, performer), window[:count])
+        yield from window[:count]
         settled, window = window[:count][-2:], window[count:] + list(islice(moments, WINDOW))
 
 
