@@ -10,7 +10,9 @@ import typer
 from typer import Argument, Option
 
 from .errors import VCapError
+from .options import Cache, Seed, parse_frames
 from .recorder.command import record
+from .shape import commands as shape
 from .source import Source
 from .source_options import with_source_options
 from .terminal import shown_progress
@@ -26,9 +28,7 @@ app = typer.Typer(
 )
 
 NewFolder = Annotated[Path, Option("--out", "-o", help="The folder to make; it must be new or empty.")]
-Cache = Annotated[Path | None, Option(help="The folder for prepared results.", show_default="the user's")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Seed = Annotated[int, Option(min=0, help="Decides everything that is random.")]
 
 
 class Method(StrEnum):
@@ -251,6 +251,10 @@ def train(
     typer.echo(f"Wrote {out}")
 
 
+app.command()(shape.export)
+app.add_typer(shape.app, name="shape")
+
+
 def parse_size(text: str) -> tuple[int, int]:
     """WxH to (width, height)."""
     from .recordings.limits import MAX_SIDE
@@ -259,12 +263,3 @@ def parse_size(text: str) -> tuple[int, int]:
     if match is None or not all(1 <= int(side) <= MAX_SIDE for side in match.groups()):
         raise VCapError(f"--size cannot be {text}. Give a width and a height up to {MAX_SIDE}, such as 1280x720.")
     return int(match[1]), int(match[2])
-
-
-def parse_frames(text: str, count: int) -> range:
-    """A:B, with either end optional, within a recording of `count` frames."""
-    match = re.fullmatch(r"\s*(\d{0,9})\s*:\s*(\d{0,9})\s*", text)
-    frames = range(int(match[1] or 0), int(match[2] or count)) if match else range(0)
-    if not frames or frames.stop > count:
-        raise VCapError(f"--frames cannot be {text}. Give a range within 0:{count}; its end is excluded.")
-    return frames

@@ -1,5 +1,6 @@
 """Fixtures for the whole suite."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,17 @@ def sample_capture(samples):
     from vcap.engine.capture import prepare
 
     return prepare(samples / "take", samples / "bank")
+
+
+@pytest.fixture
+def vcap(monkeypatch, capsys):
+    """Run in this process; gives the exit code, the output and the errors."""
+    from vcap.engine.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["vcap", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code, *capsys.readouterr()
+
+    return run

@@ -2,8 +2,10 @@
 
 import contextlib
 import importlib.util
+import re
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vcap.engine.errors import VCapError
-from vcap.engine.motion.bvh import parse_bvh, read_bvh
+from vcap.engine.motion.bvh import parse_bvh, read_bvh, write_bvh
 
 ARM = """HIERARCHY
 ROOT Upper Arm
@@ -57,7 +59,14 @@ def test_positions_by_hand():
 
 @pytest.mark.parametrize(
     "text",
-    ["\ufeff" + ARM, ARM.replace("\n", "\r\n"), ARM.replace("\n", "\r"), ARM.lower(), ARM.replace("\n  {", " {")],
+    [
+        "\ufeff" + ARM,
+        ARM.replace("\n", "\r\n"),
+        ARM.replace("\n", "\r"),
+        ARM.lower(),
+        ARM.replace("\n  {", " {"),
+        ARM.replace(" ", "\t").replace("\n", "\n \n\n"),
+    ],
 )
 def test_other_spellings_give_the_same_motion(tmp_path, text):
     (tmp_path / "a.bvh").write_bytes(text.encode())
@@ -69,7 +78,12 @@ def test_other_spellings_give_the_same_motion(tmp_path, text):
     [
         ("HIERARCHY", "glTF", "does not start with HIERARCHY"),
         ("MOTION", "", "no MOTION section"),
-        ("Frames: 3", "Frames: 9", "holds 3 frames, and its header promises 9"),
+        ("Frames: 3", "Frames: 9", "line 26: it holds 3 frames, and line 22 promises 9"),
+        ("Frames: 3", "Frames: 2", "line 26: it holds 3 frames, and line 22 promises 2"),
+        ("Frames: 3", "Frames: 999999999", "line 22: the frame count"),
+        ("2.5 0.5 0\n", "2.", "line 26: a frame has 10 values"),
+        ("2.5", "1e300", "line 26: .*over 1e"),
+        ("ROOT Upper Arm", "ROOT a {\n" + "JOINT b {\n" * 3000, "line 2002: it has over 2000 joints"),
         (".04", "0", "line 23: the frame time"),
         ("1 0 4 90", "1 0 90", "line 25: a frame has 11 values, but the joints have 12"),
         ("2.5", "2,5", "line 26: .*2,5"),
@@ -83,6 +97,13 @@ def test_errors_name_the_line(tmp_path, old, new, message):
     (tmp_path / "a.bvh").write_text(ARM.replace(old, new))
     with pytest.raises(VCapError, match=message):
         read_bvh(tmp_path / "a.bvh")
+
+
+def test_a_written_motion_reads_back(tmp_path):
+    write_bvh(tmp_path / "a.bvh", motion := parse_bvh(ARM))
+    again = read_bvh(tmp_path / "a.bvh")
+    assert (again.names, again.frame_time, again.tips[2].tolist()) == (motion.names, 0.04, [0, 3, 0])
+    assert again.world_from_joints() == pytest.approx(motion.world_from_joints(), abs=1e-5)
 
 
 def channel_matrix(axis, degrees):
@@ -149,5 +170,10 @@ def test_blender_agrees(tmp_path):
 
 
 def test_blender_agrees_on_real_files(shared, tmp_path):
-    names = "cmu/08_08_walk", "accad/Male1_C03_Run", "cmu_daz/jump", "cmu_other/jumping_jacks"
-    assert_as_in_blender([shared / f"data/bvh/train/{name}.bvh" for name in names], tmp_path)
+    """The first frames of one file for each skeleton."""
+    for path in sorted((shared / "data/bvh").rglob("*.bvh")):
+        head, rest = re.split(r"Frames:\s*\d+", path.read_text())
+        if len(motion := read_bvh(path)) >= 3:
+            name = f"{zlib.crc32(repr(motion.names).encode())}.bvh"
+            (tmp_path / name).write_text(head + "Frames: 3\n" + "\n".join(rest.strip().splitlines()[:4]) + "\n")
+    assert_as_in_blender(sorted(tmp_path.glob("*.bvh")), tmp_path)

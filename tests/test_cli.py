@@ -10,20 +10,7 @@ import pytest
 from PIL import Image
 
 from vcap.engine import terminal
-from vcap.engine.cli import main, parse_frames
-
-
-@pytest.fixture
-def vcap(monkeypatch, capsys):
-    """Run in this process; gives the exit code, the output and the errors."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["vcap", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
-    return run
+from vcap.engine.options import parse_frames
 
 
 def test_help_lists_the_commands_without_heavy_imports():

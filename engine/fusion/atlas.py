@@ -44,7 +44,7 @@ def build_atlas(performer: Performer, gains: np.ndarray | float = 1.0, size: int
     surface = performer.surface
     limbs = (surface.to_bones.blend(MOVED_BY[:, LIMBS]) > 0.5) @ 2 ** np.arange(len(LIMBS))
     sources, faces, flat = unwrap(surface.vertices, surface.faces, limbs)
-    raster = _draw(flat, faces, size)
+    raster = draw_flat(flat, faces, size)
     colors = _colors(performer, raster) * np.asarray(gains, np.float32)
     texels = (colors.clip(0, 1) * 255 + 0.5).astype(np.uint8).reshape(-1, 3)
     uvs = np.column_stack([flat[:, 0], 1 - flat[:, 1]])
@@ -56,12 +56,14 @@ def _colors(performer: Performer, raster: Raster) -> np.ndarray:
     return paint(performer.texture.texels, raster.face, raster.barycentric)
 
 
-def unwrap(vertices: np.ndarray, faces: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def unwrap(
+    vertices: np.ndarray, faces: np.ndarray, parts: np.ndarray, smoothing: int = SMOOTHING
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An atlas's sources and faces, and [U, 3]: across and down the unit square, and metres behind it.
 
     No chart spans two `parts` [V]: a body with its limbs would leave most of its box empty.
     """
-    points = smooth(vertices, adjacency(faces, len(vertices)), SMOOTHING)
+    points = smooth(vertices, adjacency(faces, len(vertices)), smoothing)
     a, b, c = points[faces].transpose(1, 0, 2)
     views = (np.cross(b - a, c - a) @ _VIEWS[:, 2].T).argmin(axis=1)
     layers = np.zeros(len(faces), int)
@@ -72,7 +74,7 @@ def unwrap(vertices: np.ndarray, faces: np.ndarray, parts: np.ndarray) -> tuple[
         flat = _packed(np.einsum("uij,uj->ui", _VIEWS[views[first // 3]], points[sources]), charts[first // 3])
         # A patch that winds like a ramp lies over itself. What is underneath becomes a chart of its own.
         centres = flat[split].mean(axis=1)
-        front = pick(_draw(flat, split, SIZE).depth, centres * SIZE - 0.5)
+        front = pick(draw_flat(flat, split, SIZE).depth, centres * SIZE - 0.5)
         hidden = (front > 0) & (front < centres[:, 2] - OVERLAP)
         if not hidden.any() or layers.max() > 2:
             return sources, split, flat
@@ -114,6 +116,6 @@ def _shelved(sizes: np.ndarray) -> np.ndarray | None:
     return corners
 
 
-def _draw(flat: np.ndarray, faces: np.ndarray, size: int) -> Raster:
+def draw_flat(flat: np.ndarray, faces: np.ndarray, size: int) -> Raster:
     lens = np.array([[size, 0, -0.5], [0, size, -0.5], [0, 0, 1]])
     return rasterize(flat, faces, Camera(size, size, lens, orthographic=True))

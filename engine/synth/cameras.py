@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..camera import Camera, look_at
+from ..motion.rotations import FORWARD, UP, X, about
 from .settings import Settings
-from .skeleton import FORWARD, UP, X, about
 
 THIGHS = 0.42  # of a person's height; an upper-body shot ends here
 FRONT = 45.0  # degrees either side of the sensor

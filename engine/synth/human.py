@@ -8,14 +8,17 @@ import numpy as np
 
 from ..errors import VCapError
 from ..geometry.skinning import Binding
+from ..motion.humanoid import limb_axes
+from ..motion.retarget import SHRUG
+from ..motion.roles import SIDES
+from ..motion.rotations import FORWARD, about, basis
 from .cutout import cut_out
 from .gltf import Character, Primitive, read_glb
 from .model import Model, Textures, texture
-from .skeleton import BONES, FORWARD, PARENTS, SIDES, Pose, about, basis, limb_axes
+from .skeleton import BONES, PARENTS, Pose
 
 FINGER = re.compile(r"(Left|Right)Hand(Index|Middle|Ring|Pinky)[123]")
 FINGER_CURL = 16.0  # degrees at each knuckle; rigs are modelled with flat hands, and people relax theirs
-SHRUG = 0.16  # of an arm's rise, that its shoulder follows
 HEIGHTS = 0.8, 2.5  # metres; outside these, the file is in other units or lying down
 
 

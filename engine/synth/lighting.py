@@ -7,8 +7,8 @@ import numpy as np
 from ..camera import Camera, look_at
 from ..geometry.kernel import kernel
 from ..geometry.raster import rasterize
+from ..motion.rotations import FORWARD, UP, X, about
 from .model import Model, Surface
-from .skeleton import FORWARD, UP, X, about
 
 SHADOW_TEXEL = 0.008  # metres; the filter below spreads an edge over two, like a lamp's penumbra
 SHADOW_SIZE = 384  # texels, enough for a leaping performer

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ..motion.roles import SIDES
+from ..motion.rotations import FORWARD, UP, X, about
 from .settings import MAX_SCATTERED
-from .skeleton import FORWARD, SIDES, UP, Pose, X, about, with_spine
+from .skeleton import Pose, with_spine
 
 STRIDES = 5  # pairs of steps in one turn
 HOLD_CHANCE = 0.4  # that scattered views hold the take's first pose, as a ring of cameras would see it

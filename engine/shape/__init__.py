@@ -1,0 +1,1 @@
+"""4D shape: a model that turns skeletal motion into a sequence of meshes."""
