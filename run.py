@@ -30,6 +30,7 @@ def set_up() -> None:
     try:
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
         subprocess.run([PYTHON, "-m", "pip", "install", *REQUIREMENTS], cwd=ROOT, check=True)
+        subprocess.run([PYTHON, "-m", "vcap", "setup"], check=False)  # it only reports; any job can fetch the models
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Set-up failed: {error}\nCheck the network and the free space, then run this command again.")
     stamp.write_text(wanted)

@@ -22,6 +22,7 @@ from .progress import Progress, silent
 from .recordings import Source, open_recording
 from .rendering.live import Live, Look, go_live
 from .rendering.view import Blend, load_blender, render_view
+from .tracking.observation import Observation
 
 
 class Capture:
@@ -62,11 +63,11 @@ class Capture:
         return render_view(self.performer, self.live(frame), camera, blend or load_blender())
 
     def _live(self, frame: int) -> Live:
-        return self.live_in(frame, self.state(frame))
+        return self.live_in(self.state(frame), self.footage.observe(frame))
 
-    def live_in(self, frame: int, state: State) -> Live:
-        """A frame with the performer in a state other than the tracked one."""
-        return go_live(self.performer, self._look, state, self.footage.observe(frame))
+    def live_in(self, state: State, seen: Observation | None) -> Live:
+        """For a state or a frame that the caller has changed."""
+        return go_live(self.performer, self._look, state, seen)
 
 
 def prepare(

@@ -4,11 +4,7 @@ import importlib.util
 import shutil
 import subprocess
 import sys
-from fractions import Fraction
 from pathlib import Path
-
-import av
-import numpy as np
 
 from .capture import Capture, prepare
 from .errors import VCapError
@@ -17,10 +13,9 @@ from .launch import ROOT, launch_arguments, launch_environment
 from .orbit import orbit_cameras
 from .progress import Progress, silent, steps
 from .shots import render_in_order
+from .video import video_writer
 
 SIZE = 720, 720
-BACKDROP = 110  # an sRGB grey that neither dark hair nor pale clothes vanish into
-QUALITY = "18"  # x264's constant rate factor; at this, its own blur does not show
 
 
 def run_demo(out: Path, progress: Progress = silent) -> list[Path]:
@@ -36,7 +31,7 @@ def run_demo(out: Path, progress: Progress = silent) -> list[Path]:
 
     progress("Making the Blender scene", 0, 1)
     finished = subprocess.run(
-        [*blender, *launch_arguments("vcap_addon.demo_scene", scene, take, bank)],
+        [*blender, *launch_arguments("vcap_addon.demo_scene", scene, sample)],
         env=launch_environment() | {"VCAP_PYTHON": sys.executable},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -71,15 +66,9 @@ def _copy(source: Path, copy: Path) -> Path:
 
 
 def _write_orbit(capture: Capture, path: Path, progress: Progress) -> None:
-    with atomic(path) as scratch, av.open(str(scratch), "w") as container:
-        rate = Fraction(capture.take.fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"crf": QUALITY})
-        stream.width, stream.height, stream.pix_fmt = *SIZE, "yuv420p"
-        views = orbit_cameras(capture, SIZE)
-        for _, pixels in zip(
+    views = orbit_cameras(capture, SIZE)
+    with video_writer(path, *SIZE, capture.take.fps) as add:
+        for _, image in zip(
             steps(views, "Rendering the orbit", progress), render_in_order(capture, views), strict=True
         ):
-            image = pixels.astype(np.float32)
-            flat = BACKDROP + (image[..., :3] - BACKDROP) * image[..., 3:] / 255
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(flat.round().astype(np.uint8), "rgb24")))
-        container.mux(stream.encode())
+            add(image)

@@ -6,7 +6,10 @@ blender --python launch.py -- MODULE ARGUMENTS...
 
 import importlib.util
 import os
+import re
 import sys
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 SCRIPT = Path(__file__).resolve()
@@ -22,6 +25,16 @@ def launch_environment() -> dict[str, str]:
     """This process's environment, less what would make another Python load this one's libraries."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     return kept | {"PYTHONSAFEPATH": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+def requirements() -> dict[str, str]:
+    """What pip must install for the engine, by the packages' names. A wheel keeps the list in its metadata."""
+    project = ROOT / "pyproject.toml"
+    if project.is_file():
+        listed = tomllib.loads(project.read_text(encoding="utf-8"))["project"]["dependencies"]
+    else:
+        listed = [line for line in metadata.requires("vcap-blender") or [] if "extra ==" not in line]
+    return {re.split(r"[^\w.-]", line)[0]: line for line in listed}
 
 
 def _launch(module: str, *arguments: str) -> None:

@@ -1,19 +1,22 @@
 """What the add-on and the worker say to each other: one JSON object a line, with large arrays in files.
 
-A request is answered by any number of `Step`s, then by its reply or a `Failure`.
+A request is answered by any number of `Step`s, then by its reply or a `Failure`. An image that the .blend will keep
+travels as the bytes of its file.
 """
 
 import json
 import uuid
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .camera import Camera
+from .choices import AUTOMATIC, Choices
 
 INLINE_ARRAY_SIZE = 16  # elements: a camera's matrices stay in the line
+OFFSET_RANGE = 6.5535  # metres that an image of offsets spans, in steps of 0.1 mm around its middle
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Sources:
     take: Path
     bank: Path | None
     frames: int  # the take's length when it was imported
+    choices: Choices = AUTOMATIC
+    bank_choices: Choices = AUTOMATIC
 
 
 @dataclass(frozen=True)
@@ -34,16 +39,20 @@ class Surface:
 
 @dataclass(frozen=True)
 class View:
-    """A picture to write."""
+    """A performer at one moment, as one camera sees them."""
 
-    path: Path
     frame: int  # of the take
     camera: Camera  # in the recording's world
+    scene_from_world: np.ndarray = field(default_factory=lambda: np.eye(4))
+    gain: np.ndarray = field(default_factory=lambda: np.ones(3))  # on linear colour
+    box_from_world: np.ndarray | None = None  # only what falls within -1 and 1 on all its axes shows
+    correction: np.ndarray | None = None  # [J, 4, 4]: each bone's move about its joint, in the rest pose's axes
 
 
 @dataclass(frozen=True)
 class SurveyRequest:
     take: Path
+    choices: Choices = AUTOMATIC
 
 
 @dataclass(frozen=True)
@@ -53,38 +62,127 @@ class Surveyed:
     times: np.ndarray  # [T], seconds
     sensors: list[Camera]  # one for each frame
     preview: Surface
+    people: int = 1  # in the first frame that shows the performer
+    sound: np.ndarray | None = None  # a WAV file
+
+
+@dataclass(frozen=True)
+class Puppet:
+    """The performer as a skinned, textured mesh, standing at rest on the floor, and the take as its motion."""
+
+    vertices: np.ndarray  # [V, 3]
+    faces: np.ndarray  # [F, 3]
+    uvs: np.ndarray  # [F, 3, 2]
+    texture: np.ndarray  # a JPEG file
+    seen: np.ndarray  # [V], below 1 where no recording saw the vertex well
+    names: list[str]  # of the J bones
+    parents: np.ndarray  # [J]
+    heads: np.ndarray  # [J, 3]
+    tails: np.ndarray  # [J, 3]
+    bones: np.ndarray  # [V, K]
+    bone_weights: np.ndarray  # [V, K]
+    world_from_rest: np.ndarray  # [T, J, 4, 4]
+    offsets: np.ndarray  # a 16-bit PNG file with a row for each frame: the moves of G nodes at rest
+    nodes: np.ndarray  # [V, K], as the middles of that image's columns, from 0 to 1
+    node_weights: np.ndarray  # [V, K]
+
+
+@dataclass(frozen=True)
+class BankViews:
+    frames: list[int]
+    angles: np.ndarray  # [N], radians anticlockwise from the performer's front, seen from above
+    cards: np.ndarray  # a JPEG file with a picture of each, side by side
+    coverage: np.ndarray  # a PNG file: the performer from four sides, with what the bank lacks in magenta
 
 
 @dataclass(frozen=True)
 class PrepareRequest:
     sources: Sources
+    known: str = ""  # the identity of the puppet that the scene has
 
 
 @dataclass(frozen=True)
 class Prepared:
-    surface: Surface  # at the take's first frame
+    identity: str
     notes: list[str]
-    coverage: np.ndarray  # [H, W, 4] uint8, a picture of what the bank shows
+    puppet: Puppet | None  # None if it is the known one
+    bank: BankViews | None
+
+
+@dataclass(frozen=True)
+class Picture:
+    path: Path  # its suffix gives the format. Pictures that share a video's path are its frames
+    views: list[View | None]  # of each of the request's performers, or None where they do not show
 
 
 @dataclass(frozen=True)
 class RenderRequest:
-    sources: Sources
-    views: list[View]
-
-
-@dataclass(frozen=True)
-class ClearRequest:
-    """For frames on which no performer shows: their pictures are transparent."""
-
-    paths: list[Path]
+    cast: list[Sources]
+    pictures: list[Picture]
     width: int
     height: int
+    fps: float = 24.0
 
 
 @dataclass(frozen=True)
 class Written:
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class PreviewRequest:
+    cast: list[Sources]
+    views: list[View | None]
+
+
+@dataclass(frozen=True)
+class Preview:
+    image: np.ndarray  # [H, W, 4] uint8, sRGB with straight alpha
+
+
+@dataclass(frozen=True)
+class PointsRequest:
+    sources: Sources
+    frame: int
+
+
+@dataclass(frozen=True)
+class Points:
+    positions: np.ndarray  # [N, 3], in the recording's world
+    colors: np.ndarray  # [N, 3] uint8, sRGB
+
+
+@dataclass(frozen=True)
+class BakeFrame:
+    number: int  # the scene's
+    terms: list[float]  # the numbers that decide its picture
+    view: View
+
+
+@dataclass(frozen=True)
+class BakeRequest:
+    sources: Sources
+    folder: Path
+    frames: list[BakeFrame]
+    stage_from_world: np.ndarray  # [4, 4], to the axes that the shell is written in
+    filter_size: float  # pixels: the width of the renderer's pixel filter, whose blur the pictures make up for
+
+
+@dataclass(frozen=True)
+class DoctorRequest:
+    fetch: bool = False  # download what is missing
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    value: str
+    is_problem: bool = False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -97,12 +195,6 @@ class Step:
 @dataclass(frozen=True)
 class Failure:
     message: str  # for the user
-
-
-_PARTS = Camera, Sources, Surface, View
-_REQUESTS = SurveyRequest, PrepareRequest, RenderRequest, ClearRequest
-_REPLIES = Surveyed, Prepared, Written, Step, Failure
-_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (*_PARTS, *_REQUESTS, *_REPLIES)}
 
 
 def encode(message: object, folder: Path) -> bytes:
@@ -119,7 +211,7 @@ def encode(message: object, folder: Path) -> bytes:
             name = f"{uuid.uuid4().hex}.npy"
             np.save(folder / name, value, allow_pickle=False)
             return {"type": "file", "name": name}
-        return {"type": type(value).__name__} | {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"type": type(value).__name__} | {each.name: getattr(value, each.name) for each in fields(value)}
 
     return json.dumps(message, default=plain).encode() + b"\n"
 
@@ -141,3 +233,8 @@ def decode(line: bytes, folder: Path) -> object:
                 return _TYPES[name](**values)
 
     return json.loads(line, object_hook=typed)
+
+
+_TYPES: dict[str, Any] = {
+    name: kind for name, kind in globals().items() if isinstance(kind, type) and is_dataclass(kind)
+}

@@ -4,20 +4,18 @@ import _thread
 import os
 import queue
 import signal
+import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from . import messages
 from .errors import VCapError
-from .progress import Progress, steps
-
-if TYPE_CHECKING:
-    from .capture import Capture
+from .progress import Progress
 
 GRACE = 2.0  # seconds for interrupted work to remove its scratch files
 
@@ -66,58 +64,28 @@ def _listen(requests: BinaryIO, lines: queue.SimpleQueue[bytes]) -> None:
 def _answer(request: object, progress: Progress) -> object:
     """Each job imports what it needs, so that the worker listens at once and a survey does not wait for torch."""
     match request:
-        case messages.SurveyRequest(take):
-            return _survey(take, progress)
-        case messages.PrepareRequest(sources):
-            return _prepared(_prepare(sources, progress))
-        case messages.RenderRequest():
-            return _render(request, progress)
-        case messages.ClearRequest():
-            return _clear(request, progress)
-    raise TypeError(f"Not a request: {request}")
+        case messages.SurveyRequest():
+            return _survey(request, progress)
+        case messages.DoctorRequest(fetch):
+            from .doctor import diagnose
+
+            return messages.Diagnosis(diagnose(fetch))
+    from .scene.answers import answer
+
+    return answer(request, progress)
 
 
-def _survey(take: Path, progress: Progress) -> messages.Surveyed:
+def _survey(request: messages.SurveyRequest, progress: Progress) -> messages.Surveyed:
+    from .detection.blazepose import BlazePose
+    from .detection.following import people_in
+    from .recordings.sound import write_sound
     from .survey import survey
 
-    found = survey(take, progress)
-    sensors = [found.recording.camera(index) for index in range(len(found.recording))]
+    found = survey(request.take, progress, request.choices)
+    take, people = found.recording, len(list(people_in(BlazePose(), found.first)))
+    with tempfile.TemporaryDirectory() as folder:
+        wave = Path(folder) / "sound.wav"
+        sound = np.fromfile(wave, np.uint8) if write_sound(take, wave) else None
+    sensors = [take.camera(index) for index in range(len(take))]
     preview = messages.Surface(found.preview.vertices, found.preview.faces, found.preview.colors)
-    return messages.Surveyed(found.recording.path, found.stage_from_world, found.recording.times, sensors, preview)
-
-
-def _prepare(sources: messages.Sources, progress: Progress) -> "Capture":
-    from .capture import prepare
-    from .recordings import open_recording
-
-    frames = len(open_recording(sources.take))
-    if frames != sources.frames:
-        raise VCapError(
-            f"{sources.take} has {frames} frames, but had {sources.frames} when it was imported. "
-            "Point the performer at the original recording, or import this one as a new take."
-        )
-    return prepare(sources.take, sources.bank, progress=progress)
-
-
-def _prepared(capture: "Capture") -> messages.Prepared:
-    from .coverage import coverage_picture
-
-    mesh = capture.mesh(0)
-    surface = messages.Surface(mesh.vertices, mesh.faces, mesh.colors)
-    return messages.Prepared(surface, capture.notes, coverage_picture(capture.performer))
-
-
-def _render(request: messages.RenderRequest, progress: Progress) -> messages.Written:
-    from .shots import Shot, write_shots
-
-    capture = _prepare(request.sources, progress)
-    write_shots(capture, [Shot(view.path, view.frame, view.camera) for view in request.views], progress)
-    return messages.Written(capture.notes)
-
-
-def _clear(request: messages.ClearRequest, progress: Progress) -> messages.Written:
-    from .shots import write_png
-
-    for path in steps(request.paths, "Writing empty frames", progress):
-        write_png(path, np.zeros((request.height, request.width, 4), np.uint8))
-    return messages.Written([])
+    return messages.Surveyed(take.path, found.stage_from_world, take.times, sensors, preview, people, sound)

@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 import pytest
 
-from vcap.engine.demo import BACKDROP, run_demo
+from vcap.engine.demo import run_demo
 from vcap.engine.launch import ROOT, launch_arguments
+from vcap.engine.video import BACKDROP
 
 BLENDER = os.environ.get("VCAP_BLENDER") or shutil.which("blender")
 needs_bpy = pytest.mark.skipif(not importlib.util.find_spec("bpy"), reason="needs bpy")
@@ -105,7 +106,7 @@ def test_the_background_command_exits_non_zero_on_any_failure(blender, demo, tmp
     for blend, arguments, environment, message in [
         (demo, ["--cameras", "Nobody", "-o", tmp_path], {}, "no camera named 'Nobody'"),
         (demo, [], {}, "required"),
-        (demo, ["-o", tmp_path], {"VCAP_PYTHON": ""}, "needs a Python of its own"),
+        (demo, ["-o", tmp_path], {"VCAP_PYTHON": ""}, "engine is not set up"),
         (demo, ["-e", "1", "-o", tmp_path / "file"], {}, "Cannot write"),
         (tmp_path, ["-o", tmp_path], {}, "is missing"),
     ]:
@@ -126,7 +127,7 @@ def test_the_python_preference_is_never_relative_to_a_blend(blender):
 
 @needs_blender
 def test_the_blender_program_makes_the_scene_too(blender, samples, tmp_path):
-    script = launch_arguments("vcap_addon.demo_scene", tmp_path / "shot.blend", samples / "take", samples / "bank")
+    script = launch_arguments("vcap_addon.demo_scene", tmp_path / "shot.blend", samples)
     assert blender("-b", "--factory-startup", "--python-exit-code", "1", "--python", *script).returncode == 0
     finished = blender("-b", tmp_path / "shot.blend", "-c", "vcap", "render", "-e", "1", "-o", "//shots")
     assert finished.returncode == 0

@@ -9,8 +9,11 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "blf", "addon_utils"}
-LIGHT = {f"vcap.engine.{name}" for name in ("camera", "errors", "files", "launch", "messages", "progress")}
+BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "addon_utils"}
+LIGHT = {
+    f"vcap.engine.{name}"
+    for name in ("bake_folder", "camera", "choices", "errors", "files", "launch", "messages", "progress")
+}
 
 
 def imports(*patterns):

@@ -30,6 +30,10 @@ def start(tmp_path):
         process.communicate()
 
 
+def empty(paths, width, height):
+    return messages.RenderRequest([], [messages.Picture(path, []) for path in paths], width, height)
+
+
 def ask(process, request, folder):
     """The messages up to and including the first that is not a step."""
     process.stdin.write(messages.encode(request, folder))
@@ -58,14 +62,14 @@ def test_a_failure_is_a_message_and_the_worker_carries_on(start, tmp_path):
     worker = start()
     *_, failure = ask(worker, messages.SurveyRequest(tmp_path / "nowhere"), tmp_path)
     assert "nowhere does not exist" in failure.message
-    *steps, reply = ask(worker, messages.ClearRequest([tmp_path / "a.png"], 4, 3), tmp_path)
+    *steps, reply = ask(worker, empty([tmp_path / "a.png"], 4, 3), tmp_path)
     assert ([step.done for step in steps], reply) == ([0, 1], messages.Written([]))
     np.testing.assert_array_equal(cv2.imread(str(tmp_path / "a.png"), cv2.IMREAD_UNCHANGED), np.zeros((3, 4, 4)))
 
 
 def test_the_end_of_input_stops_a_job_and_leaves_only_whole_files(start, tmp_path):
     worker, paths = start(), [tmp_path / "out" / f"{index}.png" for index in range(5000)]
-    next(step for step in ask(worker, messages.ClearRequest(paths, 2000, 2000), tmp_path) if step.done == 2)
+    next(step for step in ask(worker, empty(paths, 2000, 2000), tmp_path) if step.done == 2)
     worker.communicate()
     written = set((tmp_path / "out").glob("*.png"))
     assert worker.returncode == 0 and set(paths[:2]) <= written < set(paths)

@@ -5,13 +5,33 @@ from contextlib import ExitStack
 
 import bpy
 
-from . import command, jobs, operators, panel, preferences, properties, sources
+from . import client, command, jobs, operators, panel, preferences, properties, sources, tools, upkeep
+from .baking import before_render, place
+from .baking import operators as bake_operators
+from .preview import overlay
+from .setup import operators as setup_operators
 
+_MODULES = (
+    preferences,
+    properties,
+    sources,
+    upkeep,
+    place,
+    operators,
+    tools,
+    bake_operators,
+    setup_operators,
+    before_render,
+    overlay,
+    panel,
+    command,
+)
 _registered = ExitStack()
 
 
 def register() -> None:
-    for module in (preferences, properties, sources, operators, panel, command):
+    _registered.callback(client.stop_idle_worker)
+    for module in _MODULES:
         module.register()
         _registered.callback(module.unregister)
     _registered.callback(jobs.stop)

@@ -9,13 +9,23 @@ _SELF_DRIVEN = {"CAMERA_SOLVER", "OBJECT_SOLVER", "FOLLOW_TRACK", "TRANSFORM_CAC
 
 def keyed_curves(block: bpy.types.ID) -> list[bpy.types.FCurve]:
     """The curves of a data-block's action."""
+    return [curve for curves in _curve_lists(block) for curve in curves]
+
+
+def remove_curves(block: bpy.types.ID, unwanted: list[bpy.types.FCurve]) -> None:
+    for curves in _curve_lists(block):
+        for curve in [curve for curve in curves if curve in unwanted]:
+            curves.remove(curve)
+
+
+def _curve_lists(block: bpy.types.ID) -> list[bpy.types.bpy_prop_collection]:
     animation = getattr(block, "animation_data", None)
     if not (animation and animation.action):
         return []
     if bpy.app.version < (4, 4):
-        return list(animation.action.fcurves)
+        return [animation.action.fcurves]
     bags = [bag for layer in animation.action.layers for strip in layer.strips for bag in strip.channelbags]
-    return [curve for bag in bags if bag.slot == animation.action_slot for curve in bag.fcurves]
+    return [bag.fcurves for bag in bags if bag.slot == animation.action_slot]
 
 
 def is_animated(start: bpy.types.Object) -> bool:
@@ -41,7 +51,8 @@ def _has_animation(block: bpy.types.ID | None) -> bool:
     animation = getattr(block, "animation_data", None)
     if not animation:
         return False
-    return bool(keyed_curves(block) or animation.drivers or any(track.strips for track in animation.nla_tracks))
+    drivers = [curve for curve in animation.drivers if "vcap" not in curve.data_path.lower()]  # not a performer's clock
+    return bool(keyed_curves(block) or drivers or any(track.strips for track in animation.nla_tracks))
 
 
 def _constraints(item: bpy.types.Object) -> Iterator[bpy.types.Constraint]:

@@ -5,10 +5,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
+
+import bpy
 
 from ..engine import messages
 from ..engine.errors import VCapError
@@ -19,14 +21,17 @@ from .preferences import WHERE_TO_SET, engine_python
 Reply = TypeVar("Reply")
 
 POLL = 0.01  # seconds that waiting for a reply may hold up the window
+IDLE_SECONDS = 120.0
 EXIT_WAIT = 3.0  # seconds; longer than the worker gives itself
 
 
 class Worker:
-    """A running engine. `folder` holds the messages' arrays and the engine's log."""
+    """A running engine. A temporary folder holds the messages' arrays and the engine's log."""
 
-    def __init__(self, python: str, folder: Path) -> None:
-        self._python, self._folder, self._log = python, folder, folder / "log"
+    def __init__(self, python: str, variables: dict[str, str]) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="vcap-", ignore_cleanup_errors=True)
+        folder = Path(self._temporary.name)
+        self._python, self._variables, self._folder, self._log = python, variables, folder, folder / "log"
         try:
             with self._log.open("wb") as log:  # a file, unlike a pipe, never fills and stalls the engine
                 self._process = subprocess.Popen(
@@ -34,7 +39,7 @@ class Worker:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    env=launch_environment(),
+                    env=variables,
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
         except OSError as error:
@@ -44,12 +49,15 @@ class Worker:
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
+    def serves(self, python: str, variables: dict[str, str]) -> bool:
+        return (python, variables) == (self._python, self._variables) and self._process.poll() is None
+
     def ask(self, request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
         """Yields often while the engine works, and returns its reply."""
         with suppress(OSError):  # a dead worker is reported below, where its output ends
             self._requests.write(messages.encode(request, self._folder))
             self._requests.flush()
-        status = Status("Starting the engine")
+        status = Status("Waiting for the engine")
         while True:
             yield status
             with suppress(queue.Empty):
@@ -62,6 +70,10 @@ class Worker:
                 status = Status(reply.stage, reply.done, reply.total)
 
     def stop(self) -> None:
+        self._end()
+        self._temporary.cleanup()
+
+    def _end(self) -> None:
         with suppress(OSError):
             self._requests.close()
         try:
@@ -80,7 +92,7 @@ class Worker:
     def _decode(self, line: bytes) -> object:
         if line:
             return messages.decode(line, self._folder)
-        self.stop()
+        self._end()
         log = self._log.read_text(encoding="utf-8", errors="replace").strip()
         last = log.rpartition("\n")[2]
         if last.startswith(("ModuleNotFoundError", "ImportError")):
@@ -95,13 +107,44 @@ class Worker:
         )
 
 
-@contextmanager
-def running_worker() -> Iterator[Worker]:
-    """An engine for one job, so that none holds memory or the GPU between jobs."""
-    python = engine_python()
-    with tempfile.TemporaryDirectory(prefix="vcap-", ignore_cleanup_errors=True) as folder:
-        worker = Worker(python, Path(folder))
-        try:
-            yield worker
-        finally:
-            worker.stop()
+_idle: list[tuple[Worker, threading.Timer]] = []
+_idle_lock = threading.Lock()
+
+
+def ask(request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
+    """Yields often while the engine works, and returns its reply. Closing this stops the engine.
+
+    An engine that has answered waits a while for the next request, which saves its start, then ends to free its memory.
+    """
+    python, variables = engine_python(), launch_environment() | ({} if bpy.app.online_access else {"VCAP_OFFLINE": "1"})
+    worker = _take_idle()
+    if worker and not worker.serves(python, variables):
+        worker.stop()
+        worker = None
+    worker = worker or Worker(python, variables)
+    try:
+        reply = yield from worker.ask(request, kind)
+    except BaseException:
+        threading.Thread(target=worker.stop).start()  # the window need not wait for that
+        raise
+    stop_idle_worker()
+    timer = threading.Timer(IDLE_SECONDS, stop_idle_worker)
+    timer.daemon = True
+    with _idle_lock:
+        _idle.append((worker, timer))
+        timer.start()
+    return reply
+
+
+def _take_idle() -> Worker | None:
+    with _idle_lock:
+        if not _idle:
+            return None
+        worker, timer = _idle.pop()
+        timer.cancel()
+    return worker
+
+
+def stop_idle_worker() -> None:
+    if worker := _take_idle():
+        worker.stop()

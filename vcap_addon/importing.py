@@ -1,57 +1,81 @@
 """The jobs that bring recordings into the scene. The scene changes only once the engine has succeeded."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 import bpy
 
 from ..engine import messages
+from ..engine.choices import AUTOMATIC, Choices
 from ..engine.errors import VCapError
-from .client import running_worker
+from .bank import attach_bank, show_views
+from .client import ask
 from .jobs import Job, Outcome, Status
-from .performer import active_performer, add_performer, attach_bank, placement_of, replace_surface
-from .sensor import add_sensor
-from .sources import resolve, source_of, to_store
-from .surface import show_colors
+from .performer import active_performer, choices_of, find_again, ingredients, part, sources_of, times_of
+from .puppet import add_performer, apply_puppet
+from .sources import resolve, size_of, source_of, to_store
 
 
-def import_take(filepath: str) -> Job:
-    request = messages.SurveyRequest(resolve(filepath))
-    with running_worker() as worker:
-        surveyed = yield from worker.ask(request, messages.Surveyed)
+def import_take(filepath: str, person: int = 0) -> Job:
+    surveyed = yield from ask(messages.SurveyRequest(resolve(filepath), Choices(person)), messages.Surveyed)
     yield from _object_mode()
     scene, take = bpy.context.scene, surveyed.take
     performer = add_performer(
         bpy.context, take.name if take.is_dir() else take.stem, to_store(take, filepath), surveyed
     )
-    sensor = add_sensor(performer, surveyed, scene)
-    scene.camera = scene.camera or sensor
-    for window in bpy.context.window_manager.windows:
-        show_colors(window.screen)
+    performer.vcap.person, scene.camera = person, scene.camera or performer.vcap.sensor
     bpy.context.view_layer.update()
-    return Outcome(f"Imported '{performer.name}': {len(surveyed.times)} frames, {surveyed.times[-1]:.1f} s")
+    crowd = (
+        f"{surveyed.people} people are in view, and VCap follows the clearest. Choose another under Clean-up > Person."
+    )
+    summary = f"Imported '{performer.name}': {len(surveyed.times)} frames, {surveyed.times[-1]:.1f} s"
+    return Outcome(summary, (crowd,) if surveyed.people > 1 and not person else ())
 
 
-def import_bank(filepath: str) -> Job:
+def import_bank(filepath: str, person: int = 0) -> Job:
     performer = active_performer(bpy.context)
     if performer is None:
         raise VCapError("A bank belongs to a performer. Import a take, or select its performer, first.")
-    bank = resolve(filepath)
-    sources = messages.Sources(source_of(performer), bank, len(placement_of(performer).times))
-    identity = performer.session_uid  # unlike a reference, this survives undo and renaming
-    with running_worker() as worker:
-        prepared = yield from worker.ask(messages.PrepareRequest(sources), messages.Prepared)
+    bank, uid = resolve(filepath), performer.session_uid
+    sources = messages.Sources(source_of(performer), bank, len(times_of(performer)), choices_of(performer))
+    sources = replace(sources, bank_choices=replace(AUTOMATIC, person=person, skipped=[]))
+    prepared = yield from ask(messages.PrepareRequest(sources), messages.Prepared)
     yield from _object_mode()
-    performer = next((item for item in bpy.data.objects if item.session_uid == identity), None)
-    if performer is None or not performer.users_collection:
-        raise VCapError("The performer was deleted while its bank was prepared. Import the take again.")
-    attach_bank(performer, to_store(bank, filepath), prepared.coverage)
-    replace_surface(performer, prepared.surface)
-    performer.vcap.notes = "\n".join(prepared.notes)
-    bpy.context.view_layer.update()
+    performer = find_again(uid)
+    attach_bank(performer, to_store(bank, filepath)).vcap.person = person
+    _apply(performer, sources, prepared)
     return Outcome(f"Attached the bank to '{performer.name}'", tuple(prepared.notes))
 
 
+def track(performer: bpy.types.Object) -> Job:
+    """Bring the mesh and the armature up to date with the performer's recordings and choices."""
+    sources, uid, bank = sources_of(performer), performer.session_uid, part(performer, "bank")
+    whole = part(performer, "rig") and (bank is None or bank.vcap.views)
+    request = messages.PrepareRequest(sources, performer.vcap.identity if whole else "")
+    prepared = yield from ask(request, messages.Prepared)
+    if prepared.puppet:
+        yield from _object_mode()
+    performer = find_again(uid)
+    _apply(performer, sources, prepared)
+    return Outcome(f"Tracked '{performer.name}'", tuple(prepared.notes))
+
+
+def _apply(performer: bpy.types.Object, sources: messages.Sources, prepared: messages.Prepared) -> None:
+    unchanged, bank = sources_of(performer) == sources, part(performer, "bank")  # the user may have gone on editing
+    if prepared.puppet:
+        apply_puppet(performer, prepared.puppet)
+    if prepared.bank and bank and bank.type == "MESH":
+        show_views(bank, prepared.bank)
+    size_of.cache_clear()
+    performer.vcap.identity, performer.vcap.notes = prepared.identity, "\n".join(prepared.notes)
+    performer.vcap.tracked_with = json.dumps(ingredients(performer) if unchanged else [])
+    bpy.context.view_layer.update()
+
+
 def _object_mode() -> Iterator[Status]:
-    """Imports start in Object Mode, but the user may have left it while the engine worked."""
-    while bpy.context.mode != "OBJECT":
-        yield Status("Return to Object Mode to finish the import")
+    """The user may have left it while the engine worked. Pose Mode holds nothing unfinished, so it is ended."""
+    while bpy.context.mode not in ("OBJECT", "POSE"):
+        yield Status("Return to Object Mode to finish", waits_for_user=True)
+    if bpy.context.mode == "POSE":
+        bpy.ops.object.mode_set(mode="OBJECT")

@@ -1,15 +1,22 @@
 """The operators, and their entries in Blender's menus."""
 
-import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from dataclasses import replace
 
-from .importing import import_bank, import_take
-from .jobs import JobOperator
+import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+
+from ..engine.launch import ROOT
+from ..engine.messages import Prepared, PrepareRequest, Sources, Surveyed, SurveyRequest
+from .client import ask
+from .importing import import_bank, import_take, track
+from .jobs import Job, JobOperator
 from .performer import active_performer
-from .properties import PATH_OPTIONS
 from .shots import render_shots
+from .sources import PATH_OPTIONS
+from .staging import stage_sample
 
 BROWSER_FIELD = {"HIDDEN", "SKIP_SAVE"} | PATH_OPTIONS
+DROPPED = ".r3d;.bag;.db3;.mkv;.json"  # a recording, or the file that describes a folder of frames
 
 
 class _Import(JobOperator):
@@ -20,6 +27,13 @@ class _Import(JobOperator):
     )
     relative_path: BoolProperty(
         name="Relative Path", description="Store the path relative to the .blend, if that is saved", default=True
+    )
+    person: IntProperty(
+        name="Person",
+        description="Whom to follow, counted from the picture's left when first seen. 0 follows the clearest",
+        min=0,
+        max=6,
+        options={"SKIP_SAVE"},
     )
 
     @classmethod
@@ -41,7 +55,12 @@ class ImportTake(_Import):
     bl_label = "Import Take"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, import_take(self.filepath))
+        return self.start(context, _then_track(import_take(self.filepath, self.person)))
+
+
+def _then_track(job: Job) -> Job:
+    """In the window, tracking follows at once, and gives way to a bank. Scripts, which would wait, ask for it."""
+    return replace((yield from job), then=lambda: bpy.ops.vcap.track("INVOKE_DEFAULT", True))
 
 
 class ImportBank(_Import):
@@ -58,11 +77,53 @@ class ImportBank(_Import):
         return super().poll(context)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, import_bank(self.filepath))
+        return self.start(context, import_bank(self.filepath, self.person))
+
+
+class Track(JobOperator):
+    """Make the performer's mesh and armature from its recordings and clean-up settings"""
+
+    bl_idname = "vcap.track"
+    bl_label = "Track"
+    bl_options = {"UNDO"}
+    gives_way = True
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("Import a take, or select its performer, first")
+        return active_performer(context) is not None
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        return self.start(context, track(active_performer(context)))
+
+
+class LoadSample(JobOperator):
+    """Add a scene with a sample performer, a floor, a light and a camera, ready for F12"""
+
+    bl_idname = "vcap.load_sample"
+    bl_label = "Load Sample"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return _Import.poll(context)
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        return self.start(context, _sample_scene())
+
+
+def _sample_scene() -> Job:
+    """The slow work comes first, so that a failure or Esc leaves no half-built scene."""
+    sample = ROOT / "samples"
+    surveyed = yield from ask(SurveyRequest(sample / "take"), Surveyed)
+    yield from ask(PrepareRequest(Sources(sample / "take", sample / "bank", len(surveyed.times))), Prepared)
+    if bpy.context.scene.objects:
+        (bpy.context.window or bpy.context.window_manager.windows[0]).scene = bpy.data.scenes.new("VCap Sample")
+    return (yield from stage_sample(sample))
 
 
 class RenderShots(JobOperator):
-    """Render the performer through the scene's cameras, to a folder of RGBA images for each"""
+    """Render the performer through the scene's cameras, to images with passes or to a video for each"""
 
     bl_idname = "vcap.render_shots"
     bl_label = "Render Shots"
@@ -79,6 +140,21 @@ class RenderShots(JobOperator):
             ("MARKERS", "Marker Cut", "On each frame, the camera that the timeline's markers choose"),
         ],
     )
+    file_format: EnumProperty(
+        name="Format",
+        description="What to write",
+        items=[
+            ("PNG", "PNG", "sRGB images with straight alpha"),
+            ("EXR", "Multilayer EXR", "Linear colour, alpha, depth, normal and confidence"),
+            ("MOV", "ProRes 4444", "A video with alpha"),
+            ("MP4", "H.264", "A small video, over grey"),
+        ],
+    )
+    composite: BoolProperty(
+        name="Set Up Compositor",
+        description="Render the scene's camera to EXR, and have the compositor lay it over the set at full sharpness",
+        options={"SKIP_SAVE"},
+    )
     cameras: StringProperty(
         name="Camera Names",
         description="Cameras to render in place of the mode's, separated by commas",
@@ -92,7 +168,37 @@ class RenderShots(JobOperator):
         return {"RUNNING_MODAL"}
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, render_shots(self.directory, self.mode, self.cameras))
+        return self.start(
+            context, render_shots(self.directory, self.mode, self.cameras, None, None, self.file_format, self.composite)
+        )
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        column = self.layout.column()
+        column.enabled = not self.composite
+        column.prop(self, "mode")
+        column.prop(self, "file_format")
+        self.layout.prop(self, "composite")
+
+
+class _Drop(bpy.types.FileHandler):
+    bl_file_extensions = DROPPED
+
+    @classmethod
+    def poll_drop(cls, context: bpy.types.Context) -> bool:
+        return bool(context.area and context.area.type in ("VIEW_3D", "OUTLINER"))
+
+
+class DropTake(_Drop):
+    bl_idname, bl_label, bl_import_operator = "VCAP_FH_take", "VCap Take", ImportTake.bl_idname
+
+
+class DropBank(_Drop):
+    bl_idname, bl_label, bl_import_operator = "VCAP_FH_bank", "VCap Bank", ImportBank.bl_idname
+
+    @classmethod
+    def poll_drop(cls, context: bpy.types.Context) -> bool:
+        return super().poll_drop(context) and active_performer(context) is not None
 
 
 def _import_menu(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
@@ -102,10 +208,13 @@ def _import_menu(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
 
 def _render_menu(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.separator()
+    menu.layout.operator("vcap.ask_to_bake", text="Bake VCap Performers...")
     menu.layout.operator(RenderShots.bl_idname, text="Render VCap Shots...")
 
 
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory([ImportTake, ImportBank, RenderShots])
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    [ImportTake, ImportBank, Track, LoadSample, RenderShots, DropTake, DropBank]
+)
 
 
 def register() -> None:

@@ -1,44 +1,100 @@
-"""Performers and banks as scene objects. A performer's own space is the stage: Z up, metres, the floor at zero."""
+"""Reading a performer from the scene. Its own space is the stage: Z up, metres, the floor at zero."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import lru_cache
 
 import bpy
 import numpy as np
+from mathutils import Euler, Matrix
 
+from ..engine.choices import Choices
 from ..engine.errors import VCapError
-from ..engine.messages import Sources, Surface, Surveyed
-from .properties import FORMAT_VERSION
-from .sources import source_of
-from .surface import new_material, new_mesh
+from ..engine.messages import Sources
+from .sources import FIELDS, size_of, source_of, stored_path
+
+FORMAT_VERSION = 2  # raised when a stored value changes its meaning; upkeep.py upgrades older ones
 
 
-@dataclass(frozen=True)
-class Placement:
-    """Where and when a take is, as the .blend stores it, so that a newer engine's survey moves no shot."""
-
-    stage_from_world: np.ndarray  # [4, 4]
-    times: np.ndarray  # [T], seconds
-    start_frame: int
-
-
-def placement_of(performer: bpy.types.Object) -> Placement:
-    settings = performer.vcap
-    if settings.version > FORMAT_VERSION:
+def times_of(performer: bpy.types.Object) -> np.ndarray:
+    """[T], the second at which each frame was filmed."""
+    if performer.vcap.version > FORMAT_VERSION:
         raise VCapError(f"'{performer.name}' was imported by a newer VCap. Update the add-on.")
-    stage_from_world = np.array(settings.stage_from_world, np.float64).reshape(4, 4)
-    return Placement(stage_from_world, np.array(json.loads(settings.times)), settings.start_frame)
+    return _parsed(performer.vcap.times)
 
 
-def bank_of(performer: bpy.types.Object) -> bpy.types.Object | None:
-    """A bank that the user deleted lingers while a performer points at it, but is in no collection."""
-    bank = performer.vcap.bank
-    return bank if bank and (bank.users_collection or bank.library) else None
+@lru_cache(16)
+def _parsed(times: str) -> np.ndarray:
+    return np.array(json.loads(times))
+
+
+def found_stage(performer: bpy.types.Object) -> np.ndarray:
+    """stage_from_world [4, 4] as the import found it. The .blend stores it, so that a newer engine moves no shot."""
+    return np.array(performer.vcap.stage_from_world, np.float64).reshape(4, 4)
+
+
+def floor_matrix(performer: bpy.types.Object) -> Matrix:
+    """The user's correction to that stage."""
+    settings = performer.vcap
+    return Matrix.LocRotScale((0, 0, -settings.floor_height), Euler((*settings.floor_tilt, 0)), None)
+
+
+def stage_from_world(performer: bpy.types.Object) -> np.ndarray:
+    return np.array(floor_matrix(performer)) @ found_stage(performer)
+
+
+def part(performer: bpy.types.Object, name: str) -> bpy.types.Object | None:
+    """The bank, sensor, rig, crop or shell. A deleted one lingers while it is pointed at, but is in no collection."""
+    item = getattr(performer.vcap, name)
+    return item if item and (item.users_collection or item.library) else None
+
+
+def attach(performer: bpy.types.Object, item: bpy.types.Object, role: str) -> bpy.types.Object:
+    """Make `item` the performer's child, in its collections, and its part of this role."""
+    item.parent, item.vcap.role, item.vcap.version = performer, role, FORMAT_VERSION
+    for collection in performer.users_collection:
+        editable(collection).objects.link(item)
+    setattr(performer.vcap, role.lower(), item)
+    return item
+
+
+def editable(collection: bpy.types.Collection) -> bpy.types.Collection:
+    return bpy.context.scene.collection if collection.library or collection.override_library else collection
+
+
+def discard(*blocks: bpy.types.ID | None) -> None:
+    """Remove those of these data-blocks that nothing uses, in order."""
+    for block in blocks:
+        if block and not block.users:
+            bpy.data.batch_remove([block])
+
+
+def choices_of(holder: bpy.types.Object) -> Choices:
+    settings = holder.vcap
+    skipped = [view.frame for view in settings.views if not view.use]
+    return Choices(settings.person, settings.near, settings.far, stored_path(holder, "mattes"), skipped)
 
 
 def sources_of(performer: bpy.types.Object) -> Sources:
-    bank = bank_of(performer)
-    return Sources(source_of(performer), source_of(bank) if bank else None, len(placement_of(performer).times))
+    sources = Sources(source_of(performer), None, len(times_of(performer)), choices_of(performer))
+    bank = part(performer, "bank")
+    return replace(sources, bank=source_of(bank), bank_choices=choices_of(bank)) if bank else sources
+
+
+def ingredients(performer: bpy.types.Object) -> list[object]:
+    """What tracking depends on, without the paths: moving a recording changes nothing. None is a missing one."""
+    found: list[object] = []
+    for holder in filter(None, [performer, part(performer, "bank")]):
+        found.append(repr(replace(choices_of(holder), mattes=None)))
+        found += [size_of(stored_path(holder, field)) for field in FIELDS]
+    return found
+
+
+def needs_tracking(performer: bpy.types.Object) -> bool:
+    """Whether the mesh and the armature are missing, or were made from other recordings or choices."""
+    now, then = ingredients(performer), json.loads(performer.vcap.tracked_with or "[]")
+    same = len(now) == len(then) and all(new in (old, None) for new, old in zip(now, then, strict=True))
+    return not (same and part(performer, "rig"))
 
 
 def performers(scene: bpy.types.Scene) -> list[bpy.types.Object]:
@@ -56,58 +112,9 @@ def active_performer(context: bpy.types.Context) -> bpy.types.Object | None:
     return candidates[0] if len(candidates) == 1 else None
 
 
-def add_performer(context: bpy.types.Context, name: str, source: str, surveyed: Surveyed) -> bpy.types.Object:
-    """At the origin, selected and active."""
-    performer = bpy.data.objects.new(name, new_mesh(name, surveyed.preview, surveyed.stage_from_world))
-    performer.data.materials.append(new_material(name))
-    units = context.scene.unit_settings
-    performer.scale = [1 if units.system == "NONE" else 1 / units.scale_length] * 3
-
-    settings = performer.vcap
-    settings.role, settings.version, settings.source = "PERFORMER", FORMAT_VERSION, source
-    settings.stage_from_world = surveyed.stage_from_world.ravel().tolist()
-    settings.times = json.dumps(surveyed.times.tolist())
-    settings.start_frame = context.scene.frame_start
-
-    collection = context.view_layer.active_layer_collection.collection
-    editable = not (collection.library or collection.override_library)
-    (collection if editable else context.scene.collection).objects.link(performer)
-    for item in list(context.view_layer.objects.selected):
-        item.select_set(False)
-    performer.select_set(True)
-    context.view_layer.objects.active = performer
+def find_again(uid: int) -> bpy.types.Object:
+    """A performer by its `session_uid`, which unlike a reference survives undo while a job waits."""
+    performer = next((item for item in bpy.data.objects if item.session_uid == uid), None)
+    if performer is None or not performer.users_collection:
+        raise VCapError("The performer was deleted while the engine worked on it.")
     return performer
-
-
-def attach_bank(performer: bpy.types.Object, source: str, coverage: np.ndarray) -> None:
-    """Add a ring on the floor that stands for the bank. It replaces a bank that no other performer uses."""
-    old, performer.vcap.bank = performer.vcap.bank, None
-    if old and not any(item.vcap.bank == old for item in bpy.data.objects):
-        picture = old.vcap.coverage
-        bpy.data.objects.remove(old)
-        if picture and not picture.users:
-            bpy.data.images.remove(picture)
-    bank = bpy.data.objects.new(f"{performer.name} Bank", None)
-    bank.empty_display_type, bank.empty_display_size, bank.rotation_euler.x = "CIRCLE", 0.5, np.pi / 2
-    bank.vcap.role, bank.vcap.version, bank.vcap.source = "BANK", FORMAT_VERSION, source
-    bank.parent, bank.vcap.coverage = performer, _packed_image(f"{performer.name} Coverage", coverage)
-    performer.users_collection[0].objects.link(bank)
-    performer.vcap.bank = bank
-
-
-def _packed_image(name: str, pixels: np.ndarray) -> bpy.types.Image:
-    image = bpy.data.images.new(name, pixels.shape[1], pixels.shape[0])
-    image.pixels.foreach_set((pixels[::-1] / np.float32(255)).ravel())
-    image.pack()
-    image.preview_ensure()
-    return image
-
-
-def replace_surface(performer: bpy.types.Object, surface: Surface) -> None:
-    old = performer.data
-    performer.data = new_mesh(performer.name, surface, placement_of(performer).stage_from_world)
-    for material in old.materials:
-        performer.data.materials.append(material)
-    if not old.users:
-        bpy.data.meshes.remove(old)
-        performer.data.name = performer.name

@@ -1,34 +1,20 @@
 """Which Python runs the engine. Only the user says so: nothing here reads a .blend."""
 
 import os
-import shlex
 from pathlib import Path
 
 import bpy
 from bpy.props import StringProperty
 
 from ..engine.errors import VCapError
-from ..engine.launch import ROOT
+from ..engine.messages import Finding
+from . import jobs
+from .drawing import draw_progress, paragraph
+from .setup.environment import EXTENSION, environment_folder, is_built, python_in
 
-EXTENSION = __name__.rsplit(".", 2)[0]
-if os.name == "nt":
-    _BASE, _ENGINE, _PACKAGE = "py -3.11", r"vcap-engine\Scripts\python.exe", f'"{ROOT}"'
-else:
-    _BASE, _ENGINE, _PACKAGE = "python3.11", "vcap-engine/bin/python", shlex.quote(str(ROOT))
-SETUP_COMMANDS = f"{_BASE} -m venv vcap-engine", f"{_ENGINE} -m pip install torch==2.13.0 {_PACKAGE}"
 WHERE_TO_SET = "Engine Python in Preferences > Add-ons > VCap (or VCAP_PYTHON)"
 
-
-class CopySetup(bpy.types.Operator):
-    """Copy the commands that make the engine's environment, to paste into a terminal"""
-
-    bl_idname = "vcap.copy_setup"
-    bl_label = "Copy Commands"
-    bl_options = {"INTERNAL"}
-
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        context.window_manager.clipboard = "\n".join(SETUP_COMMANDS)
-        return {"FINISHED"}
+findings: list[Finding] = []  # of the last check
 
 
 class Preferences(bpy.types.AddonPreferences):
@@ -36,32 +22,56 @@ class Preferences(bpy.types.AddonPreferences):
 
     python: StringProperty(
         name="Engine Python",
-        description="The full path of the Python program in an environment that has the engine's dependencies",
+        description="The full path of a Python with the engine's dependencies. Empty uses the one that Set Up builds",
         subtype="FILE_PATH",
     )
 
     def draw(self, context: bpy.types.Context) -> None:
+        draw_progress(self.layout)
+        draw_engine(self.layout, context)
         self.layout.prop(self, "python")
         if override := os.environ.get("VCAP_PYTHON"):
             self.layout.label(text=f"VCAP_PYTHON overrides this: {override}", icon="INFO")
-        elif not self.python:
-            column = self.layout.box().column(align=True)
-            column.label(text="In a terminal, with Python 3.11, 3.12 or 3.13:")
-            for line in SETUP_COMMANDS:
-                column.label(text=line, icon="CONSOLE")
-            column.operator(CopySetup.bl_idname, icon="COPYDOWN")
-            column.label(text=f"Then choose {_ENGINE} above.")
+
+
+def draw_engine(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    buttons = layout.column()
+    buttons.enabled = not jobs.running
+    if has_engine():
+        row = buttons.row(align=True)
+        row.operator("vcap.check", icon="VIEWZOOM")
+        row.operator("vcap.set_up", text="Repair", icon="FILE_REFRESH").again = True
+    else:
+        paragraph(buttons, context, "VCap's engine is downloaded once, into a folder of its own.", "INFO")
+        if not bpy.app.online_access:
+            paragraph(buttons, context, "That needs online access, which is off.", "INTERNET_OFFLINE")
+            buttons.prop(context.preferences.system, "use_online_access")
+        row = buttons.row()
+        row.scale_y, row.enabled = 1.4, bpy.app.online_access
+        row.operator("vcap.set_up", icon="IMPORT")
+    for finding in findings:
+        paragraph(layout, context, f"{finding.name}: {finding.value}", "ERROR" if finding.is_problem else "CHECKMARK")
+
+
+def chosen_python() -> str:
+    addon = bpy.context.preferences.addons.get(EXTENSION)
+    return os.environ.get("VCAP_PYTHON") or (addon.preferences.python if addon else "")
+
+
+def has_engine() -> bool:
+    return bool(chosen_python() or ((folder := environment_folder()) and is_built(folder)))
 
 
 def engine_python() -> str:
     if override := os.environ.get("VCAP_PYTHON"):
         return override
-    addon = bpy.context.preferences.addons.get(EXTENSION)
-    chosen = addon.preferences.python if addon else ""
+    chosen, folder = chosen_python(), environment_folder()
     if not chosen:
+        if folder and is_built(folder):
+            return str(python_in(folder))
         raise VCapError(
-            f"VCap's engine needs a Python of its own. In a terminal, run `{'` and `'.join(SETUP_COMMANDS)}`, "
-            f"then set {WHERE_TO_SET} to the full path of {_ENGINE}."
+            "VCap's engine is not set up. Press Set Up Engine in Preferences > Add-ons > VCap, "
+            f"run `blender --online-mode -c vcap setup`, or set {WHERE_TO_SET}."
         )
     path = Path(chosen).expanduser()
     if chosen.startswith("//") or not path.is_absolute():  # else the folder of a .blend would choose the program
@@ -69,4 +79,4 @@ def engine_python() -> str:
     return str(path)
 
 
-register, unregister = bpy.utils.register_classes_factory([CopySetup, Preferences])
+register, unregister = bpy.utils.register_classes_factory([Preferences])

@@ -1,37 +1,88 @@
 """The Render Shots job."""
 
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
 import bpy
 
 from ..engine.errors import VCapError
-from ..engine.messages import Written
-from .choice import Mode, choose_cameras
-from .client import running_worker
-from .jobs import Job, Outcome
-from .planning import Plan, plan_shots
+from ..engine.messages import Picture, RenderRequest, Written
+from .cameras import image_size
+from .choice import Mode, choose_cameras, scene_cameras
+from .client import ask
+from .compositor import set_up_compositor
+from .folders import folder_names
+from .jobs import Job, Outcome, Status
+from .performer import sources_of
+from .planning import find_cast, frame_range, read_frames
 from .sources import resolve
+from .timing import scene_fps
+
+VIDEOS = "MOV", "MP4"
+CUT = "Cut"  # names the one sequence or video that follows the scene's camera through its markers
 
 
-def render_shots(directory: str, mode: Mode, names: str = "", start: int | None = None, end: int | None = None) -> Job:
-    """Write `directory`/<camera>/<scene frame>.png from `start` to `end` inclusive, by default the scene's range."""
-    scene, folder = bpy.context.scene, resolve(directory)
-    start, end = scene.frame_start if start is None else start, scene.frame_end if end is None else end
-    if end < start:
-        raise VCapError(f"The range starts at frame {start}, after its end at {end}. Correct one of them.")
-    cameras = choose_cameras(bpy.context, mode, names)
-    plan = yield from plan_shots(bpy.context, cameras, range(start, end + 1, scene.frame_step), folder)
-    _protect_sources(plan)
-    notes: list[str] = []
-    with running_worker() as worker:
-        for request in [*plan.renders, *([plan.clear] if plan.clear.paths else [])]:
-            notes += (yield from worker.ask(request, Written)).notes
-    if plan.clear.paths:
-        notes.append(f"No performer shows in {len(plan.clear.paths)} of the images, so those are transparent.")
-    return Outcome(f"Wrote {len(plan.paths)} image{'s' * (len(plan.paths) != 1)} to {folder}", tuple(notes))
+def render_shots(
+    directory: str,
+    mode: Mode,
+    names: str = "",
+    start: int | None = None,
+    end: int | None = None,
+    file_format: str = "PNG",
+    composite: bool = False,
+) -> Job:
+    """Write `directory`/<camera>/<scene frame>.png or .exr, or `directory`/<camera>.mov or .mp4.
+
+    For a `composite`, the scene's camera is rendered to one EXR sequence, and the compositor is set up for it.
+    """
+    folder, frames = resolve(directory), frame_range(bpy.context.scene, start, end)
+    cameras = [] if composite else choose_cameras(bpy.context, mode, names)
+    file_format, name = "EXR" if composite else file_format, bpy.context.scene.name
+    as_cut = composite or (file_format in VIDEOS and mode == "MARKERS" and not names)
+    request = yield from plan_shots(bpy.context, cameras, frames, folder, file_format, as_cut)
+    _protect_sources(request)
+    notes = (yield from ask(request, Written)).notes
+    if empty := sum(not any(picture.views) for picture in request.pictures):
+        notes.append(f"No performer shows in {empty} of the images, so those are transparent.")
+    if composite and name in bpy.data.scenes:
+        set_up_compositor(bpy.data.scenes[name], request.pictures[0].path)
+    count = len(request.pictures)
+    return Outcome(
+        f"Wrote {count} {'frame' if file_format in VIDEOS else 'image'}{'s' * (count != 1)} to {folder}", tuple(notes)
+    )
 
 
-def _protect_sources(plan: Plan) -> None:
-    sources = [path for render in plan.renders for path in (render.sources.take, render.sources.bank) if path]
-    for folder in {path.parent for path in plan.paths}:
-        for source in sources:
-            if folder.resolve().is_relative_to(source.resolve()):
-                raise VCapError(f"{folder} is inside the recording {source}. Choose another folder for the shots.")
+def plan_shots(
+    context: bpy.types.Context,
+    cameras: list[bpy.types.Object],
+    frames: Sequence[int],
+    directory: Path,
+    file_format: str = "PNG",
+    as_cut: bool = False,
+) -> Generator[Status, None, RenderRequest]:
+    scene, candidates, suffix = context.scene, scene_cameras(context.scene), f".{file_format.lower()}"
+    cast, pictures = find_cast(scene, [context.view_layer]), []
+    folders = dict(
+        zip((item.name_full for item in candidates), folder_names([item.name for item in candidates]), strict=True)
+    )
+    sights = yield from read_frames(scene, cast, cameras, frames)
+    showing = [index for index in range(len(cast)) if any(sight.views[index] for sight in sights)]
+    for sight in sights:
+        name = CUT if as_cut else folders[sight.camera]
+        path = (
+            directory / f"{name}{suffix}" if file_format in VIDEOS else directory / name / f"{sight.frame:04d}{suffix}"
+        )
+        pictures.append(Picture(path, [sight.views[index] for index in showing]))
+    sources = [sources_of(cast[index]) for index in showing]
+    return RenderRequest(sources, pictures, *image_size(scene), scene_fps(scene) / scene.frame_step)
+
+
+def _protect_sources(request: RenderRequest) -> None:
+    paths = [(each.take, each.bank, each.choices.mattes, each.bank_choices.mattes) for each in request.cast]
+    for source in (path for some in paths for path in some if path):
+        for place in {
+            picture.path if picture.path.suffix[1:].upper() in VIDEOS else picture.path.parent
+            for picture in request.pictures
+        }:
+            if place.resolve().is_relative_to(source.resolve()):
+                raise VCapError(f"{place} is inside the recording {source}. Choose another folder for the shots.")

@@ -39,6 +39,6 @@ def read_matte(file: Path, width: int, height: int) -> np.ndarray:
             "Export the mattes in the frames' shape."
         )
     image = np.atleast_3d(image)
-    opaque = np.iinfo(image.dtype).max if image.dtype.kind == "u" else 1
+    opaque = 256**image.itemsize - 1 if image.dtype.kind == "u" else 1
     cover = image[..., 3] if image.shape[2] == 4 and image[..., 3].min() < opaque else image[..., :3].max(axis=2)
     return cv2.resize(cover.astype(np.float32), (width, height), interpolation=cv2.INTER_LINEAR) > cover.max() / 2

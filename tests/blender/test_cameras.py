@@ -7,7 +7,7 @@ import pytest
 
 from vcap.engine.camera import Camera, transform
 from vcap.engine.errors import VCapError
-from vcap.vcap_addon.performer import placement_of
+from vcap.vcap_addon.performer import stage_from_world
 
 POINTS = np.array([[0.35, 0.2, 2.8], [-0.3, 0.3, 3.2], [0.05, -0.35, 3.0]])  # in the recording's world
 FRAME = 2
@@ -15,7 +15,7 @@ FRAME = 2
 
 def cycles_picture(scene, performer, folder):
     """[H, W, 3]: each of POINTS as a small ball that lights one colour channel."""
-    for index, point in enumerate(transform(placement_of(performer).stage_from_world, POINTS)):
+    for index, point in enumerate(transform(stage_from_world(performer), POINTS)):
         bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=3, radius=0.04, location=point)
         material = bpy.data.materials.new("Ball")
         material.use_nodes = True
@@ -48,7 +48,7 @@ def key(block, name, first, last):
 
 def assert_matches_cycles(scene, performer, plan, folder):
     scene.frame_set(1)
-    camera = plan(names=scene.camera.name, frames=range(FRAME, FRAME + 1)).renders[0].views[0].camera
+    camera = plan(names=scene.camera.name, frames=range(FRAME, FRAME + 1)).pictures[0].views[0].camera
     picture = cycles_picture(scene, performer, folder)
     assert (camera.height, camera.width) == picture.shape[:2]
     np.testing.assert_allclose(camera.project(POINTS)[:, :2], centres(picture), atol=0.2)
@@ -101,7 +101,7 @@ def test_rigged_cameras_match_cycles(scene, add_take, add_camera, add_object, pl
         case "keyed hidden":
             key(camera, "hide_viewport", True, False)
     scene.camera = add_camera("Other")  # Blender always evaluates the scene's own camera
-    planned = plan(names="Camera", frames=range(FRAME, FRAME + 1)).renders[0].views[0].camera
+    planned = plan(names="Camera", frames=range(FRAME, FRAME + 1)).pictures[0].views[0].camera
     scene.camera = camera
     picture = cycles_picture(scene, performer, tmp_path)
     np.testing.assert_allclose(planned.project(POINTS)[:, :2], centres(picture), atol=0.2)
@@ -125,7 +125,7 @@ def test_the_clip_range_matches_cycles(scene, add_take, add_camera, plan, tmp_pa
     performer, scene.camera = add_take(), add_camera()
     scene.camera.scale, scene.camera.data.type = (2, 2, 2), kind
     scene.camera.data.clip_start, scene.camera.data.clip_end = 3.9, 4.1
-    camera = plan().renders[0].views[0].camera
+    camera = plan().pictures[0].views[0].camera
     depth = camera.project(POINTS)[:, 2]
     seen = cycles_picture(scene, performer, tmp_path).any(axis=(0, 1))
     assert list((camera.near < depth) & (depth < camera.far)) == list(seen) == [False, False, True]
@@ -153,7 +153,7 @@ def test_a_handheld_sensor_stays_with_its_take(scene, add_take, plan):
     sensors = list(handheld(12))
     performer = add_take(sensors)
     performer.location.x, performer.vcap.start_frame, scene.render.fps = 2, 11, 15
-    views = plan(names="Performer Sensor", frames=range(11, 17)).renders[0].views
+    views = [picture.views[0] for picture in plan(names="Performer Sensor", frames=range(11, 17)).pictures]
     assert [view.frame for view in views] == [0, 2, 4, 6, 8, 10]
     for view in views:
         np.testing.assert_allclose(view.camera.project(POINTS), sensors[view.frame].project(POINTS), atol=0.01)

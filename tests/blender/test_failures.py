@@ -22,9 +22,9 @@ def test_a_missing_recording(scene, tmp_path):
     assert_import_fails("//take", "not saved")
 
 
-def test_no_python_gives_the_set_up_commands(scene, tmp_path, monkeypatch):
+def test_no_python_points_to_the_set_up_button(scene, tmp_path, monkeypatch):
     monkeypatch.delenv("VCAP_PYTHON")
-    assert_import_fails(tmp_path, "-m venv.*pip install.*Engine Python")
+    assert_import_fails(tmp_path, "Set Up Engine.*vcap setup.*Engine Python")
 
 
 def test_a_python_that_does_not_exist(scene, tmp_path, monkeypatch):

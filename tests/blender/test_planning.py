@@ -4,15 +4,23 @@ import bpy
 import pytest
 
 from vcap.engine.errors import VCapError
-from vcap.vcap_addon.planning import plan_shots
+from vcap.vcap_addon.shots import plan_shots
+
+
+def paths(planned):
+    return [picture.path for picture in planned.pictures]
+
+
+def frames_of(planned):
+    return [picture.views[0].frame for picture in planned.pictures]
 
 
 def files(planned):
-    return sorted(f"{path.parent.name}/{path.name}" for path in planned.paths)
+    return sorted(f"{path.parent.name}/{path.name}" for path in paths(planned))
 
 
 def folders(planned):
-    return {path.parent.name for path in planned.paths}
+    return {path.parent.name for path in paths(planned)}
 
 
 def test_every_way_of_animating_a_camera_counts(scene, add_take, add_camera, add_object, plan):
@@ -90,13 +98,41 @@ def test_time_maps_by_seconds_and_holds_outside_the_take(
     scene.frame_end, scene.frame_start = 200, 101
     add_take()
     scene.camera, scene.render.fps, scene.render.fps_base = add_camera(), fps, base
-    assert [view.frame for view in plan(frames=frames).renders[0].views] == expected
+    assert frames_of(plan(frames=frames)) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"in_frame": 10, "out_frame": 12}, [10, 10, 10, 11, 12, 12, 12, 12]),
+        ({"in_frame": 10, "out_frame": 12, "ends": "LOOP"}, [11, 12, 10, 11, 12, 10, 11, 12]),
+        ({"speed": 3, "start_frame": -2}, [3, 6, 9, 12, 15, 18, 21, 24]),
+        ({"speed": -1, "out_frame": 3}, [3, 3, 3, 2, 1, 0, 0, 0]),
+        ({"speed": 0.5, "in_frame": 29, "out_frame": 99, "ends": "LOOP"}, [30, 30, 29, 29, 30, 30, 29, 29]),
+        ({"in_frame": 20, "out_frame": 5}, [5] * 8),
+    ],
+)
+def test_in_and_out_points_speed_and_loops(scene, add_take, add_camera, plan, settings, expected):
+    performer, scene.camera, scene.render.fps = add_take(), add_camera(), 30
+    for name, value in settings.items():
+        setattr(performer.vcap, name, value)
+    assert frames_of(plan(frames=range(-1, 7))) == expected
+    assert all(curve.driver.is_simple_expression for curve in performer.animation_data.drivers)
+
+
+def test_keyframed_source_time_freezes_and_reverses(scene, add_take, add_camera, plan):
+    performer, scene.camera = add_take(), add_camera()
+    performer.vcap.timing = "KEYED"
+    for frame, seconds in ((1, 0.5), (2, 0.5), (3, 0.1), (4, 9.0)):
+        performer["vcap_source_time"] = seconds
+        performer.keyframe_insert('["vcap_source_time"]', frame=frame)
+    assert frames_of(plan(frames=range(1, 5))) == [15, 15, 3, 30]
 
 
 def test_narrowing_the_scenes_range_does_not_move_the_take(scene, add_take, add_camera, plan):
     add_take()
     scene.camera, scene.render.fps, scene.frame_start = add_camera(), 30, 3
-    assert plan(frames=range(3, 4)).renders[0].views[0].frame == 2
+    assert frames_of(plan(frames=range(3, 4))) == [2]
 
 
 @pytest.mark.parametrize("ending", ["finished", "cancelled", "failed"])
@@ -123,28 +159,25 @@ def test_awkward_camera_names_get_their_own_folders_inside_the_output(add_take, 
     for name in names:
         add_camera(name, keyed=True)
     planned = plan()
-    assert {path.resolve().parents[1] for path in planned.paths} == {tmp_path / "out"}
+    assert {path.resolve().parents[1] for path in paths(planned)} == {tmp_path / "out"}
     assert len({name.lower() for name in folders(planned)}) == len(names)
     assert {"_._x", "A_B", "a_b~2", "_NUL", "_con.001", "end_", "end", "é $(x)"} <= folders(planned)
     assert folders(plan(names="a:b")) == {"a_b~4"}
 
 
-def test_several_performers_are_refused_unless_they_take_turns(scene, add_take, add_camera, plan):
+def test_several_performers_may_share_a_frame_or_take_turns(scene, add_take, add_camera, plan):
     scene.camera, first, second = add_camera(), add_take(name="Ann"), add_take(name="Bob")
-    with pytest.raises(VCapError, match="Several performers show on frame 1: 'Ann', 'Bob'"):
-        plan()
+    assert all(plan().pictures[0].views) and len(plan().cast) == 2
     for frame, showing in ((1, first), (2, second), (3, None)):
         for performer in (first, second):
             performer.hide_render = performer is not showing
             performer.keyframe_insert("hide_render", frame=frame)
-    planned = plan()
-    assert [[view.path.stem for view in render.views] for render in planned.renders] == [["0001"], ["0002"]]
-    assert [path.stem for path in planned.clear.paths] == ["0003"]
+    assert [[bool(view) for view in picture.views] for picture in plan().pictures] == [[1, 0], [0, 1], [0, 0]]
 
 
 def test_a_performer_scaled_to_nothing_leaves_empty_frames(scene, add_take, add_camera, plan):
     scene.camera, add_take().scale = add_camera(), (0, 0, 0)
-    assert len(plan().clear.paths) == 3
+    assert [picture.views for picture in plan().pictures] == [[]] * 3
 
 
 def test_a_scene_with_no_performer_to_render_says_so(scene, add_take, add_camera, add_object, plan):

@@ -9,39 +9,41 @@ import cv2
 import numpy as np
 import pytest
 
-from vcap.engine.camera import transform
+from vcap.engine.camera import Camera, transform
 
 
 def read(path):
     return cv2.imread(str(path), cv2.IMREAD_UNCHANGED).astype(float)
 
 
-def vertices(item):
-    return np.array([item.matrix_world @ vertex.co for vertex in item.data.vertices])
+@pytest.fixture
+def capture(request):
+    pytest.importorskip("torch", reason="compares with the engine in this Python")
+    return request.getfixturevalue("sample_capture")
 
 
-def test_a_take_imports_upright_on_the_floor_in_metres(scene, samples):
+def test_a_take_imports_upright_on_the_floor_in_metres(scene, samples, posed):
     assert bpy.ops.vcap.import_take(filepath=str(samples / "take" / "intrinsic.json")) == {"FINISHED"}
     performer = bpy.context.view_layer.objects.active
     (sensor,) = performer.children
     assert (performer.name, performer.vcap.source, scene.camera) == ("take", str(samples / "take"), sensor)
-    low, high = vertices(performer).min(axis=0), vertices(performer).max(axis=0)
+    low, high = posed(performer).min(axis=0), posed(performer).max(axis=0)
     assert -0.05 < low[2] < 0.15 and 1.4 < high[2] < 2.1
     assert np.all(np.abs(low[:2] + high[:2]) / 2 < 0.4)
     assert sensor.matrix_world.translation.y < -1 and sensor.matrix_world.col[1].z > 0.9
     assert np.std([value.color_srgb[0] for value in performer.data.color_attributes.active_color.data]) > 0.05
 
 
-def test_shots_match_vcap_render_for_the_same_camera(scene, samples, sample_capture, add_camera, tmp_path):
+def test_shots_match_vcap_render_for_the_same_camera(scene, samples, capture, add_camera, posed, tmp_path):
     scene.render.fps, scene.frame_end, scene.frame_step = 15, 6, 5
     bpy.ops.vcap.import_take(filepath=str(samples / "take"))
     assert bpy.ops.vcap.import_bank(filepath=str(samples / "bank")) == {"FINISHED"}
     performer = bpy.context.view_layer.objects.active
-    mesh = sample_capture.mesh(0)
-    np.testing.assert_allclose(
-        vertices(performer), transform(sample_capture.stage_from_world, mesh.vertices), atol=1e-4
-    )
-    assert performer.vcap.notes.splitlines() == sample_capture.notes
+    for frame in (20, 6, 1):
+        state = capture.state(2 * (frame - 1))
+        tracked = transform(capture.stage_from_world, capture.performer.surface.shape(state).vertices)
+        np.testing.assert_allclose(posed(performer, frame), tracked, atol=0.001)
+    assert performer.vcap.notes.splitlines() == capture.notes
     picture = performer.vcap.bank.vcap.coverage
     assert picture.packed_file and picture.size[0] > picture.size[1] > 300
 
@@ -56,7 +58,7 @@ def test_shots_match_vcap_render_for_the_same_camera(scene, samples, sample_capt
 
     stage_from_camera = np.array([[0, 0, 1, -4], [-1, 0, 0, 0], [0, -1, 0, 1], [0, 0, 0, 1]])
     same = {"name": "same", "frame": 10, "width": 160, "height": 120, "K": [[200, 0, 79.5], [0, 200, 59.5], [0, 0, 1]]}
-    same["sensor_from_camera"] = (np.linalg.inv(sample_capture.stage_from_world) @ stage_from_camera).tolist()
+    same["sensor_from_camera"] = (np.linalg.inv(capture.stage_from_world) @ stage_from_camera).tolist()
     (tmp_path / "cameras.json").write_text(json.dumps({"cameras": [same]}))
     arguments = [samples / "take", "--bank", samples / "bank", "--cameras", tmp_path / "cameras.json", "-o", tmp_path]
     subprocess.run([sys.executable, "-m", "vcap", "render", *arguments], check=True)
@@ -66,8 +68,8 @@ def test_shots_match_vcap_render_for_the_same_camera(scene, samples, sample_capt
     assert np.abs(shot - expected)[..., 3].mean() < 0.05
 
 
-def test_a_bad_bank_leaves_the_performer_as_it_was(scene, add_take, samples, sample_capture, tmp_path):
-    performer = add_take([sample_capture.take.camera(0)] * len(sample_capture.take))
+def test_a_bad_bank_leaves_the_performer_as_it_was(scene, add_take, samples, tmp_path):
+    performer = add_take([Camera(4, 4, np.eye(3))] * 45)
     performer.vcap.source = str(samples / "take")
     with pytest.raises(RuntimeError, match="nowhere does not exist"):
         bpy.ops.vcap.import_bank(filepath=str(tmp_path / "nowhere"))

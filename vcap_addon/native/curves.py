@@ -42,7 +42,7 @@ def use_action(user: bpy.types.AnimData | bpy.types.ActionConstraint, action: bp
 
 
 def drive(
-    owner: bpy.types.bpy_struct, path: str, expression: str, index: int = -1, **variables: Variable
+    owner: bpy.types.bpy_struct, path: str, expression: str, index: int = -1, /, **variables: Variable
 ) -> bpy.types.FCurve:
     """Replace a property's driver. Keys set on the returned curve make it a table, which the expression looks up."""
     owner.driver_remove(path, index)

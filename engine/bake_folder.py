@@ -1,0 +1,45 @@
+"""The files of one performer's bake, which the engine writes and Blender plays."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import VCapError
+from .files import atomic
+
+VERSION = 1
+RECORD = "bake.json"
+SHELL = "shell.npz"  # `vertices`, `faces`, and `uvs` into HIDDEN
+POSITIONS, PROJECTION = "positions.pc2", "projection.pc2"  # the shell's vertices, and their u, v and depth
+HIDDEN = "hidden.png"  # colours for the parts of the shell that the picture does not show
+COLOR, LAYER = "color_{:04d}.png", "layer_{:04d}.png"  # by scene frame: the picture, and the depths that it lies on
+
+
+@dataclass(frozen=True)
+class Record:
+    shell: str  # the identity of the puppet that the shell was made for
+    terms: dict[int, list[float]]  # of each baked scene frame. The caches' first sample is the earliest of these frames
+
+
+EMPTY = Record("", {})
+
+
+def read_record(folder: Path) -> Record:
+    """Empty if any file that all frames need is missing."""
+    try:
+        stored = json.loads((folder / RECORD).read_bytes())
+        if stored["version"] > VERSION:
+            raise VCapError(f"The bake in {folder} was made by a newer VCap. Update the add-on.")
+        record = Record(stored["shell"], {int(frame): terms for frame, terms in stored["frames"].items()})
+    except (OSError, ValueError, LookupError, TypeError):
+        return EMPTY
+    return record if all((folder / name).is_file() for name in (SHELL, POSITIONS, PROJECTION, HIDDEN)) else EMPTY
+
+
+def write_record(folder: Path, record: Record) -> None:
+    with atomic(folder / RECORD) as scratch:
+        scratch.write_text(json.dumps({"version": VERSION, "shell": record.shell, "frames": record.terms}))
+
+
+def has_pictures(folder: Path, frame: int) -> bool:
+    return all((folder / name.format(frame)).is_file() for name in (COLOR, LAYER))

@@ -1,0 +1,75 @@
+"""What the engine runs on, and what is wrong with it. It must run where the dependencies are broken."""
+
+import importlib
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+
+from .errors import VCapError
+from .launch import requirements
+from .messages import Finding
+
+PYTHONS = (3, 11), (3, 12), (3, 13)
+LEAST_FREE = 2e9  # bytes for the cache: a minute's take and its bank need about a quarter of this
+MODULES = "torch", "numba", "cv2", "scipy", "av", "ai_edge_litert.interpreter"  # whose native code may fail to load
+
+
+def diagnose(fetch: bool = False) -> list[Finding]:
+    """With `fetch`, the pose models are downloaded if they are missing."""
+    supported = sys.version_info[:2] in PYTHONS
+    python = f"{platform.python_version()} at {sys.executable}" + ". VCap needs 3.11 to 3.13." * (not supported)
+    checks: dict[str, Callable[[], str]] = {
+        "Packages": _packages,
+        "Device": _device,
+        "Pose models": lambda: _pose_models(fetch),
+        "Cache": _cache,
+    }
+    findings = [Finding("System", platform.platform(terse=True)), Finding("Python", python, not supported)]
+    for name, check in checks.items():
+        try:
+            findings.append(Finding(name, check()))
+        except (VCapError, ImportError, OSError) as error:
+            findings.append(Finding(name, str(error), True))
+    return findings
+
+
+def _packages() -> str:
+    missing = [name for name in requirements() if not list(metadata.distributions(name=name))]
+    if missing:
+        raise VCapError(f"Missing: {', '.join(missing)}. Set the engine up again, or install VCap with pip.")
+    for module in MODULES:
+        importlib.import_module(module)
+    return ", ".join(f"{name} {metadata.version(name)}" for name in ("torch", "numpy", "numba", "ai-edge-litert"))
+
+
+def _device() -> str:
+    import torch
+
+    unused = f"; torch also sees {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
+    return f"CPU, {os.cpu_count()} cores{unused}"
+
+
+def _pose_models(fetch: bool) -> str:
+    from .detection.pose_models import pose_model_folder
+
+    return str(pose_model_folder(download=fetch))
+
+
+def _cache() -> str:
+    from .cache import default_cache
+
+    folder: Path = default_cache()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise VCapError(f"Cannot write in {folder}: {error.strerror}. Set VCAP_CACHE to another folder.") from error
+    free = shutil.disk_usage(folder).free
+    if free < LEAST_FREE:
+        raise VCapError(f"{folder} has only {free / 1e9:.1f} GB free. Free some space, or set VCAP_CACHE.")
+    return f"{folder}, {free / 1e9:.0f} GB free"

@@ -1,0 +1,1 @@
+"""What a Blender scene asks of a capture: a rigged mesh, pictures with passes, and bakes."""

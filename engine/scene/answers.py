@@ -1,0 +1,74 @@
+"""The worker's answers to the requests that need a capture."""
+
+import numpy as np
+
+from .. import messages
+from ..capture import Capture, prepare
+from ..errors import VCapError
+from ..progress import Progress
+from ..recordings import open_recording
+from .bake import bake
+from .output import write_pictures
+from .passes import picture
+from .puppet import build_puppet, identity, picture_views
+
+KEPT = 8  # captures that stay loaded for previews
+POINT_SPACING = 0.006  # metres between the overlay's points
+
+_loaded: dict[str, Capture] = {}
+
+
+def capture_of(sources: messages.Sources, progress: Progress, quick: bool = False) -> Capture:
+    """A `quick` answer may be the last one, with no look at whether the files have changed since."""
+    key = repr(sources)
+    if not (quick and key in _loaded):
+        frames = len(open_recording(sources.take))
+        if frames != sources.frames:
+            raise VCapError(
+                f"{sources.take} has {frames} frames, but had {sources.frames} when it was imported. "
+                "Point the performer at the original recording, or import this one as a new take."
+            )
+        if len(_loaded) >= KEPT:
+            _loaded.clear()
+        _loaded[key] = prepare(sources.take, sources.bank, None, progress, sources.choices, sources.bank_choices)
+    return _loaded[key]
+
+
+def answer(request: object, progress: Progress) -> object:
+    match request:
+        case messages.PrepareRequest(sources, known):
+            return _prepared(capture_of(sources, progress), known, progress)
+        case messages.RenderRequest(cast):
+            captures = [capture_of(sources, progress) for sources in cast]
+            write_pictures(captures, request, progress)
+            return messages.Written(list(dict.fromkeys(note for capture in captures for note in capture.notes)))
+        case messages.BakeRequest(sources):
+            bake(capture_of(sources, progress), request, progress)
+            return messages.Written([])
+        case messages.PreviewRequest(cast, views):
+            camera = next(view.camera for view in views if view)
+            captures = [capture_of(sources, progress, quick=True) for sources in cast]
+            return messages.Preview(picture(captures, views, camera.width, camera.height))
+        case messages.PointsRequest(sources, frame):
+            return _points(capture_of(sources, progress, quick=True), frame)
+    raise TypeError(f"Not a request: {request}")
+
+
+def _prepared(capture: Capture, known: str, progress: Progress) -> messages.Prepared:
+    current = identity(capture)
+    if current == known:
+        return messages.Prepared(current, capture.notes, None, None)
+    progress("Rigging the performer", 0, 0)
+    views = picture_views(capture, capture.bank) if capture.bank else None
+    return messages.Prepared(current, capture.notes, build_puppet(capture), views)
+
+
+def _points(capture: Capture, frame: int) -> messages.Points:
+    seen = capture.footage.observe(frame)
+    if seen is None:
+        return messages.Points(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.uint8))
+    step = max(round(POINT_SPACING / seen.pixel), 1)
+    rows, columns = (step * index for index in np.nonzero((seen.scene_depth * seen.matte)[::step, ::step]))
+    return messages.Points(
+        seen.camera.unproject(columns, rows, seen.scene_depth[rows, columns]), seen.color[rows, columns]
+    )

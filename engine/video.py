@@ -1,0 +1,44 @@
+"""Writing pictures as a video."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import Colorspace
+
+from .files import atomic
+
+CODECS = {
+    ".mp4": ("libx264", "yuv420p", {"crf": "18"}),  # at this rate factor, x264's own blur does not show
+    ".mov": ("prores_ks", "yuva444p10le", {"profile": "4444", "qscale": "4"}),
+}
+BACKDROP = 110  # an sRGB grey that neither dark hair nor pale clothes vanish into
+
+
+@contextmanager
+def video_writer(path: Path, width: int, height: int, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yields a function that adds an sRGB picture [H, W, 4] uint8 with straight alpha.
+
+    A .mov is ProRes 4444, which keeps the alpha. An .mp4 is H.264 over grey, widened to even sides.
+    """
+    codec, layout, options = CODECS[path.suffix]
+    opaque = path.suffix == ".mp4"
+
+    with atomic(path) as scratch, av.open(str(scratch), "w") as container:
+        stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = width + opaque * width % 2, height + opaque * height % 2, layout
+        stream.codec_context.colorspace = stream.codec_context.color_primaries = 1  # Rec. 709
+
+        def add(image: np.ndarray) -> None:
+            if opaque:
+                image = np.pad(image, [(0, height % 2), (0, width % 2), (0, 0)])
+                image[..., :3] = np.rint(BACKDROP + (image[..., :3] - np.float32(BACKDROP)) * image[..., 3:] / 255)
+            frame = av.VideoFrame.from_ndarray(image, "rgba").reformat(format=layout, dst_colorspace=Colorspace.ITU709)
+            container.mux(stream.encode(frame))
+
+        yield add
+        container.mux(stream.encode())

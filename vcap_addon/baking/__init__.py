@@ -1,0 +1,1 @@
+"""Making a scene render natively: neural pictures on a shell, which only the camera sees."""

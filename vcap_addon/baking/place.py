@@ -1,0 +1,97 @@
+"""Where bakes are kept. Each .blend has its own, beside it, so that baking one file never spoils another's."""
+
+import hashlib
+import os
+import re
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import bpy
+
+from ...engine import bake_folder
+from ...engine.errors import VCapError
+from ..handlers import handlers_factory
+from ..performer import part
+from .shell import CACHES, folder_of, point_at, remove_shell
+
+_FILES = re.compile(r"(color|layer)_\d+\.png|hidden\.png|shell\.npz|(positions|projection)\.pc2|bake\.json")
+_saving: list[tuple[bpy.types.Object, Path]] = []  # performers, and where their bakes were before the save
+
+
+def own_folder(performer: bpy.types.Object, blend: str | None = None) -> Path:
+    """For this .blend, by default the open one. Until that is saved, the bake is in Blender's temporary folder."""
+    path = Path((bpy.data.filepath if blend is None else blend) or Path(bpy.app.tempdir) / "untitled")
+    return path.with_name(f"{path.stem}_vcap") / hashlib.sha256(performer.vcap.bake_name.encode()).hexdigest()[:8]
+
+
+def present_folder(performer: bpy.types.Object) -> Path:
+    """The bake that the performer plays, which is another file's after an append or a renaming."""
+    shell = part(performer, "shell")
+    folder = folder_of(shell) if shell else None
+    return folder if folder and (folder / bake_folder.RECORD).is_file() else own_folder(performer)
+
+
+def carry(source: Path, target: Path) -> None:
+    """Files are only ever replaced, never rewritten, so hard links serve as copies and take no space."""
+    if source == target or not (source / bake_folder.RECORD).is_file() or (target.exists() and source.samefile(target)):
+        return
+    try:
+        _empty(target)
+        target.mkdir(parents=True, exist_ok=True)
+        for file in sorted(_files(source), key=lambda file: file.name == bake_folder.RECORD):
+            try:
+                os.link(file, target / file.name)
+            except OSError:
+                shutil.copyfile(file, target / file.name)
+    except OSError as error:
+        raise VCapError(
+            f"Cannot copy the bake to {target}: {error.strerror}. Free some space, and bake again."
+        ) from error
+
+
+def delete_bake(performer: bpy.types.Object) -> None:
+    remove_shell(performer)
+    folder = own_folder(performer)
+    try:
+        _empty(folder)
+    except OSError as error:
+        raise VCapError(f"Cannot delete the bake in {folder}: {error.strerror}.") from error
+    with suppress(OSError):  # the user keeps something else there
+        (folder / ".lock").unlink(missing_ok=True)
+        folder.rmdir()
+        folder.parent.rmdir()
+
+
+def _files(folder: Path) -> list[Path]:
+    return [file for file in folder.glob("*") if _FILES.fullmatch(file.name)]
+
+
+def _empty(folder: Path) -> None:
+    for file in _files(folder):
+        file.unlink()
+
+
+def _before_save(blend: str, *_: object) -> None:
+    for performer in bpy.data.objects if blend else ():
+        shell = part(performer, "shell")
+        if shell and not shell.library and all(name in shell.modifiers for name in CACHES):
+            source, target = present_folder(performer), own_folder(performer, blend)
+            try:
+                carry(source, target)
+            except VCapError as error:
+                print(f"VCap: {error}", file=sys.stderr)
+                continue
+            _saving.append((performer, source))
+            point_at(shell, target, bpy.data.filepath or blend)  # Blender goes on to remap these from the old file
+
+
+def _after_save(blend: str, *_: object) -> None:
+    """After Save Copy or a failure, the open file is still the old one."""
+    for performer, source in _saving:
+        point_at(performer.vcap.shell, own_folder(performer) if bpy.data.filepath == blend else source)
+    _saving.clear()
+
+
+register, unregister = handlers_factory(save_pre=_before_save, save_post=_after_save, save_post_fail=_after_save)

@@ -1,0 +1,1 @@
+"""What the viewport shows from the engine: the neural picture and the live points."""

@@ -1,0 +1,1 @@
+"""Building the engine's environment, and checking it."""
