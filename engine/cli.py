@@ -255,6 +255,26 @@ app.command()(shape.export)
 app.add_typer(shape.app, name="shape")
 
 
+@app.command()
+def doctor() -> None:
+    """Show the device and the versions, and what is wrong."""
+    _report(fetch=False)
+
+
+@app.command()
+def setup() -> None:
+    """Download the pose models now rather than on first use, and check the installation."""
+    _report(fetch=True)
+
+
+def _report(fetch: bool) -> None:
+    from .doctor import diagnose
+
+    findings = diagnose(fetch)
+    typer.echo("\n".join(map(str, findings)))
+    raise typer.Exit(any(finding.is_problem for finding in findings))
+
+
 def parse_size(text: str) -> tuple[int, int]:
     """WxH to (width, height)."""
     from .recordings.limits import MAX_SIDE

@@ -179,6 +179,9 @@ class Finding:
     value: str
     is_problem: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.name:13}{'Problem: ' * self.is_problem}{self.value}"
+
 
 @dataclass(frozen=True)
 class Diagnosis:

@@ -50,7 +50,7 @@ def _reported(job: Job) -> Job:
     try:
         return (yield from job)
     finally:
-        print(*(f"{finding.name:13}{finding.value}" for finding in findings), sep="\n")
+        print(*findings, sep="\n")
 
 
 def _parser() -> argparse.ArgumentParser:
