@@ -80,18 +80,8 @@ def _upgrade(performer: bpy.types.Object) -> None:
     settings, times = performer.vcap, times_of(performer)
     settings.version, settings.bake_name, settings.out_frame = FORMAT_VERSION, uuid.uuid4().hex, len(times) - 1
     settings.sensor = sensor = next((child for child in performer.children if child.vcap.role == "SENSOR"), None)
-    for block in (sensor, sensor.data) if sensor and sensor.vcap.keyed_fps else ():
-        frames = sensor.vcap.keyed_start + times * sensor.vcap.keyed_fps
-        curves = [
-            curve
-            for curve in keyed_curves(block)
-            if len(curve.keyframe_points) == len(times) and "." not in curve.data_path
-        ]
-        for curve in curves:
-            follow_take(
-                performer, block, curve.data_path, curve.array_index, np.array(list(map(curve.evaluate, frames)))
-            )
-        remove_curves(block, curves)
+    if sensor and sensor.vcap.keyed_fps:
+        _drive_keys(performer, sensor, sensor.vcap.keyed_start + times * sensor.vcap.keyed_fps)
     if (old := part(performer, "bank")) and old.type == "EMPTY" and not old.library:
         source, coverage, name = old.vcap.source, old.vcap.coverage, old.name
         sharing = [item for item in bpy.data.objects if item.vcap.bank == old]
@@ -101,6 +91,21 @@ def _upgrade(performer: bpy.types.Object) -> None:
         for item in sharing:
             item.vcap.bank = bank
     apply_all(performer)
+
+
+def _drive_keys(performer: bpy.types.Object, sensor: bpy.types.Object, frames: np.ndarray) -> None:
+    """Curves with a key for each of the take's `frames` are the import's. Any others are the user's, and stay."""
+    for block in (sensor, sensor.data):
+        curves = [
+            curve
+            for curve in keyed_curves(block)
+            if len(curve.keyframe_points) == len(frames) and "." not in curve.data_path
+        ]
+        for curve in curves:
+            follow_take(
+                performer, block, curve.data_path, curve.array_index, np.array(list(map(curve.evaluate, frames)))
+            )
+        remove_curves(block, curves)
 
 
 def keep_poses(scene: bpy.types.Scene) -> None:

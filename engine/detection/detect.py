@@ -1,7 +1,7 @@
 """Keypoints and a matte for each frame of a recording."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -104,7 +104,8 @@ def _in_range(matte: Matte, depth: np.ndarray, choices: Choices) -> Matte | None
     depth = depth[matte.corner[1] :, matte.corner[0] :][: matte.mask.shape[0], : matte.mask.shape[1]]
     mask = matte.mask & ((depth == 0) | (depth > choices.near)) & (depth < choices.far)
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return Matte(matte.corner + np.array([x, y]), mask[y : y + height, x : x + width]) if width else None
+    corner, mask = matte.corner + np.array([x, y]), mask[y : y + height, x : x + width]
+    return replace(matte, corner=corner, mask=mask) if width else None
 
 
 class Detections:
