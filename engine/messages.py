@@ -14,6 +14,7 @@ import numpy as np
 
 from .camera import Camera
 from .choices import AUTOMATIC, Choices
+from .shape import messages as shape_messages
 
 INLINE_ARRAY_SIZE = 16  # elements: a camera's matrices stay in the line
 OFFSET_RANGE = 6.5535  # metres that an image of offsets spans, in steps of 0.1 mm around its middle
@@ -239,5 +240,7 @@ def decode(line: bytes, folder: Path) -> object:
 
 
 _TYPES: dict[str, Any] = {
-    name: kind for name, kind in globals().items() if isinstance(kind, type) and is_dataclass(kind)
+    name: kind
+    for name, kind in (globals() | vars(shape_messages)).items()
+    if isinstance(kind, type) and is_dataclass(kind)
 }

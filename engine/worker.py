@@ -70,7 +70,10 @@ def _answer(request: object, progress: Progress) -> object:
             from .doctor import diagnose
 
             return messages.Diagnosis(diagnose(fetch))
-    from .scene.answers import answer
+    if type(request) in vars(messages.shape_messages).values():
+        from .shape.answers import answer
+    else:
+        from .scene.answers import answer
 
     return answer(request, progress)
 

@@ -13,7 +13,7 @@ BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf"
 LIGHT = {
     f"vcap.engine.{name}"
     for name in ("bake_folder", "camera", "choices", "errors", "files", "launch", "messages", "progress")
-}
+} | {f"vcap.engine.{name}" for name in ("motion.files", "motion.roles", "shape.limits", "shape.messages")}
 
 
 def imports(*patterns):
@@ -42,7 +42,7 @@ def test_the_add_on_imports_only_blender_numpy_and_the_light_modules():
 
 
 def test_the_light_modules_import_only_numpy_and_each_other():
-    files = ["engine/__init__.py", *(f"engine/{name.rpartition('.')[2]}.py" for name in LIGHT)]
+    files = ["engine/__init__.py", *(f"{name[5:].replace('.', '/')}.py" for name in LIGHT)]
     allowed = {*sys.stdlib_module_names, "numpy", *LIGHT}
     assert [pair for pair in imports(*files) if not within(pair[1], allowed)] == []
 

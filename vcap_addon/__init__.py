@@ -10,6 +10,10 @@ from .baking import before_render, place
 from .baking import operators as bake_operators
 from .preview import overlay
 from .setup import operators as setup_operators
+from .shape import caches as shape_caches
+from .shape import operators as shape_operators
+from .shape import panel as shape_panel
+from .shape import properties as shape_properties
 
 _MODULES = (
     preferences,
@@ -24,6 +28,10 @@ _MODULES = (
     before_render,
     overlay,
     panel,
+    shape_properties,
+    shape_caches,
+    shape_operators,
+    shape_panel,
     command,
 )
 _registered = ExitStack()

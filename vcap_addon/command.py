@@ -10,6 +10,7 @@ from .baking.operators import bake_range
 from .jobs import Job, run
 from .preferences import findings
 from .setup.operators import check, set_up
+from .shape.command import add_command
 from .shots import render_shots
 
 _handles: list[object] = []
@@ -83,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     setup.add_argument("--again", action="store_true", help="rebuild one that is already set up")
     setup.set_defaults(job=lambda options: _reported(set_up(options.again)))
     commands.add_parser("doctor", help="check the engine").set_defaults(job=lambda _: _reported(check()))
+    add_command(commands)
     return parser
 
 

@@ -19,7 +19,7 @@ from .sources import resolve, size_of, source_of, to_store
 
 def import_take(filepath: str, person: int = 0) -> Job:
     surveyed = yield from ask(messages.SurveyRequest(resolve(filepath), Choices(person)), messages.Surveyed)
-    yield from _object_mode()
+    yield from object_mode()
     scene, take = bpy.context.scene, surveyed.take
     performer = add_performer(
         bpy.context, take.name if take.is_dir() else take.stem, to_store(take, filepath), surveyed
@@ -41,7 +41,7 @@ def import_bank(filepath: str, person: int = 0) -> Job:
     sources = messages.Sources(source_of(performer), bank, len(times_of(performer)), choices_of(performer))
     sources = replace(sources, bank_choices=replace(AUTOMATIC, person=person, skipped=[]))
     prepared = yield from ask(messages.PrepareRequest(sources), messages.Prepared)
-    yield from _object_mode()
+    yield from object_mode()
     performer = find_again(uid)
     attach_bank(performer, to_store(bank, filepath)).vcap.person = person
     _apply(performer, sources, prepared)
@@ -55,7 +55,7 @@ def track(performer: bpy.types.Object) -> Job:
     request = messages.PrepareRequest(sources, performer.vcap.identity if whole else "")
     prepared = yield from ask(request, messages.Prepared)
     if prepared.puppet:
-        yield from _object_mode()
+        yield from object_mode()
     performer = find_again(uid)
     _apply(performer, sources, prepared)
     return Outcome(f"Tracked '{performer.name}'", tuple(prepared.notes))
@@ -73,7 +73,7 @@ def _apply(performer: bpy.types.Object, sources: messages.Sources, prepared: mes
     bpy.context.view_layer.update()
 
 
-def _object_mode() -> Iterator[Status]:
+def object_mode() -> Iterator[Status]:
     """The user may have left it while the engine worked. Pose Mode holds nothing unfinished, so it is ended."""
     while bpy.context.mode not in ("OBJECT", "POSE"):
         yield Status("Return to Object Mode to finish", waits_for_user=True)

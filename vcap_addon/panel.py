@@ -17,13 +17,13 @@ from .sources import is_missing
 from .timing import FRAME, SOURCE_TIME
 
 
-class _Tab(bpy.types.Panel):
+class Tab(bpy.types.Panel):
     bl_category = "VCap"
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
 
 
-class Sidebar(_Tab):
+class Sidebar(Tab):
     bl_idname = "VCAP_PT_sidebar"
     bl_label = "VCap"
 
@@ -56,7 +56,7 @@ class Sidebar(_Tab):
             paragraph(layout, context, note)
 
 
-class _Section(_Tab):
+class _Section(Tab):
     """A panel about the active performer."""
 
     @classmethod
@@ -202,7 +202,7 @@ class Bank(_Section):
                 layout.template_icon(bank.vcap.coverage.preview.icon_id, scale=10)
 
 
-class Engine(_Tab):
+class Engine(Tab):
     bl_idname = "VCAP_PT_engine"
     bl_label = "Engine"
     bl_options = {"DEFAULT_CLOSED"}

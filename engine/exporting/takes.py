@@ -37,6 +37,6 @@ def export_take(
         model = simplified(model, triangles or TRIANGLES, progress)
         write_glb(path, model, {capture.take.path.stem: model.clip(motion)}, morphs)
         return
-    model, picks = reduction(model, triangles or len(model.faces), progress)
+    model, picks = reduction(model, triangles, progress)
     meshes = in_order(lambda frame: take_vertices(capture, frame)[picks], frames)
     write_sequence(path, Sequence(meshes, len(frames), model.faces, model.look, motion.frame_time), progress)

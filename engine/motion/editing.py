@@ -19,9 +19,15 @@ def ease(shares: np.ndarray) -> np.ndarray:
     return shares**2 * (3 - 2 * shares)
 
 
+def hips(motion: Motion) -> np.ndarray:
+    """[T, 4, 4], of the first joint that branches. A root above it may stay on the floor, or at the origin."""
+    joint = int((np.bincount(motion.parents[motion.parents >= 0], minlength=1) > 1).argmax())
+    return motion.of_joints(np.array(motion.lineage(joint)[::-1])).world_from_joints()[:, -1]
+
+
 def in_place(motion: Motion, up: np.ndarray) -> Motion:
     """Over the origin, with its jumps, turns and sway."""
-    ground = motion.translations[:, 0] - np.outer(motion.translations[:, 0] @ up, up)
+    ground = hips(motion)[:, :3, 3] @ (np.eye(3) - np.outer(up, up))
     margin = int(4 * SWAY / motion.frame_time) + 1
     path = np.pad(ground, [(margin, margin), (0, 0)], "reflect", reflect_type="odd")
     return motion.moved(affine(np.eye(3), -gaussian_filter1d(path, SWAY / motion.frame_time, axis=0)[margin:-margin]))
@@ -29,11 +35,11 @@ def in_place(motion: Motion, up: np.ndarray) -> Motion:
 
 def continuing(first: Motion, second: Motion, up: np.ndarray, wobble: float = 0) -> np.ndarray:
     """The move [4, 4] over the floor that puts the second's first pose on the first's first pose."""
-    change = first[:1].parent_from_joints()[0, 0] @ second[:1].parent_from_joints()[0, 0].T
-    quaternion = to_quaternions(change)
+    goal, start = hips(first[:1])[0, :3], hips(second[:1])[0, :3]
+    quaternion = to_quaternions(goal[:, :3] @ start[:, :3].T)
     angle = 2 * np.arctan2(quaternion[:3] @ up, quaternion[3])
     turn = from_vectors(up * angle * (np.cos(angle) <= np.cos(wobble)))
-    shift = first.translations[0, 0] - turn @ second.translations[0, 0]
+    shift = goal[:, 3] - turn @ start[:, 3]
     return affine(turn, shift - (shift @ up) * up)
 
 

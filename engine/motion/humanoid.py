@@ -11,7 +11,7 @@ from ..errors import VCapError
 from ..geometry.mesh import unit
 from .joints import find_joints, with_tips
 from .motion import Motion, affine
-from .roles import ARM, LEG, SIDES, TRUNK
+from .roles import ARM, AXIS_NAMES, LEG, SIDES, TRUNK
 from .rotations import FORWARD, UP, X, about, angle_between, basis, swing, to_up, to_vectors
 
 MEASURED_FRAMES = 200  # spread over the motion, to measure its skeleton from
@@ -63,6 +63,11 @@ def understand(
     lowest = np.percentile(np.min([point[:, 1] for point in points.values()], axis=0), 10)
     ankles = np.percentile(np.minimum(points["LeftFoot"], points["RightFoot"])[:, 1], PLANTED / 2)
     return Humanoid(motion.moved(upright), joints, upright[:3, :3], axes, leg, min(ankles, lowest + 0.1 * leg))
+
+
+def axis(name: str) -> np.ndarray:
+    """The direction [3] of one of AXIS_NAMES."""
+    return AXES[AXIS_NAMES.index(name)]
 
 
 def parts_of(world_from_joints: np.ndarray, joints: dict[str, int]) -> tuple[Parts, Parts]:
@@ -164,8 +169,8 @@ def _stated_axes(turns: Parts, points: Parts) -> Parts:
     """Like `measure_axes`, from one standing pose in any axes."""
 
     def snapped(direction: np.ndarray) -> np.ndarray:
-        axis = AXES[(AXES @ direction).argmax()]
-        return axis if angle_between(axis, direction) < np.radians(10) else direction
+        exact = AXES[(AXES @ direction).argmax()]
+        return exact if angle_between(exact, direction) < np.radians(10) else direction
 
     left = points["LeftArm"] + points["LeftUpLeg"] - points["RightArm"] - points["RightUpLeg"]
     body = basis(snapped(left[0]), snapped((middle(points, "Arm") - middle(points, "Foot"))[0]))

@@ -97,6 +97,13 @@ class Motion:
         rotations[:, roots], translations[:, roots] = to_quaternions(placed[..., :3, :3]), placed[..., :3, 3]
         return replace(self, rotations=rotations, translations=translations)
 
+    def in_axes(self, new_from_old: np.ndarray) -> "Motion":
+        """The skeleton, its rest pose and its motion in other axes and units, by a scaled rotation [3, 3]."""
+        matrix, turn = new_from_old.T, new_from_old.T / np.linalg.norm(new_from_old[0])
+        rotations = np.concatenate([self.rotations[..., :3] @ turn, self.rotations[..., 3:]], axis=2)
+        tips, translations = {joint: tip @ matrix for joint, tip in self.tips.items()}, self.translations @ matrix
+        return replace(self, offsets=self.offsets @ matrix, tips=tips, rotations=rotations, translations=translations)
+
     def lineage(self, joint: int) -> list[int]:
         """The joint, its parent, and so on up to its root."""
         chain = [joint]

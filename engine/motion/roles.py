@@ -5,3 +5,4 @@ ARM: tuple[str, ...] = "Arm", "ForeArm", "Hand"
 LEG: tuple[str, ...] = "UpLeg", "Leg", "Foot"
 TRUNK = "Hips", "Spine2", "Head"  # Spine2 is the chest, from which the arms branch
 ROLES = (*TRUNK, *(side + bone for side in SIDES for bone in (*ARM, *LEG)))
+AXIS_NAMES = "x", "y", "z", "-x", "-y", "-z"  # by which a user says which way is up

@@ -9,17 +9,15 @@ import typer
 from typer import Argument, Option
 
 from ..errors import VCapError
+from ..motion.roles import AXIS_NAMES
 from ..options import Cache, Seed, parse_frames
 from ..source import Source
 from ..source_options import with_source_options
 from ..terminal import shown_progress
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from ..capture import Capture
     from ..progress import Progress
-    from .model import ShapeModel
 
 app = typer.Typer(help="Turn skeletal motion into mesh sequences.", no_args_is_help=True)
 
@@ -35,13 +33,7 @@ class Decoder(StrEnum):
     direct = "direct"
 
 
-class Axis(StrEnum):
-    x = "x"
-    y = "y"
-    z = "z"
-    minus_x = "-x"
-    minus_y = "-y"
-    minus_z = "-z"
+Axis = StrEnum("Axis", {name: name for name in AXIS_NAMES})  # type: ignore[misc]
 
 
 @app.command()
@@ -130,8 +122,10 @@ def generate(
     from ..exporting.formats import destination, write_clips
     from ..motion.bvh import read_bvh
     from ..motion.files import find_motions, read_map
+    from ..motion.humanoid import axis
     from . import driving
     from .model_file import load_model, model_path
+    from .simplifying import simplified
 
     files = find_motions(motions)
     made = destination(out, [model, *files.values()])
@@ -144,13 +138,13 @@ def generate(
         variation=float(seed is not None) if variation is None else variation,
         seed=seed or 0,
         joints=read_map(joint_map) if joint_map else {},
-        up=_direction(up) if up else None,
+        up=axis(up) if up else None,
     )
     clips = {name: driving.drive(loaded, motion, files[name], playback) for name, motion in read.items()}
     if in_turn:
         clips = {out.stem: reduce(lambda first, second: driving.blend(loaded, first, second, blend), clips.values())}
     with shown_progress() as progress:
-        write_clips(out, _within(loaded, triangles, progress), clips, morphs, progress)
+        write_clips(out, simplified(loaded, triangles, progress), clips, morphs, progress)
     typer.echo(f"Wrote {sum(map(len, clips.values()))} frames to {made}")
 
 
@@ -210,20 +204,6 @@ def _take(
     for note in capture.notes:
         typer.echo(f"Note: {note}", err=True)
     return capture, chosen
-
-
-def _within(model: "ShapeModel", triangles: int | None, progress: "Progress") -> "ShapeModel":
-    if triangles is None:
-        return model
-    from .simplifying import simplified
-
-    return simplified(model, triangles, progress)
-
-
-def _direction(axis: Axis) -> "np.ndarray":
-    from ..motion.humanoid import AXES
-
-    return AXES[list(Axis).index(axis)]
 
 
 def _require_suffix(out: Path, suffix: str) -> None:

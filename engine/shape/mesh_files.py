@@ -10,11 +10,11 @@ import numpy as np
 from ..errors import VCapError
 from ..progress import Progress, silent, steps
 from ..recordings.sources import read_file, unreadable
-from .meshes import FRAME_TIME, Look, Meshes
+from .limits import topology_changes
+from .meshes import FRAME_TIME, Look, Meshes, image_file
 from .model_file import open_arrays
 
 SUFFIXES = ".obj", ".ply"
-IMAGES = b"\x89PNG", b"\xff\xd8\xff"
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,6 @@ def read_meshes(path: Path, progress: Progress = silent) -> Meshes:
     return Meshes(vertices, first.faces, first.look, FRAME_TIME)
 
 
-def topology_changes(where: str) -> VCapError:
-    return VCapError(
-        f"The meshes' topology changes: {where}. A shape model needs the same vertices and faces in every frame; "
-        "track or wrap one mesh through the sequence first."
-    )
-
-
 def _mesh_files(folder: Path) -> list[Path]:
     def order(file: Path) -> list:
         return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.stem.lower()))]
@@ -85,7 +78,7 @@ def _read_npz(path: Path) -> Meshes:
         if "uvs" in stored:
             uvs = stored["uvs"].astype(np.float32).reshape(-1, 2)
             corners = _triangles(stored.get("uv_faces", faces).reshape(faces.shape).tolist(), len(uvs))
-            look = Look(uvs, corners, _image(stored.get("image", look.image).tobytes()))
+            look = Look(uvs, corners, image_file(stored.get("image", look.image).tobytes()))
         if not 0 < (fps := float(stored.get("fps", 1 / FRAME_TIME))) < 1e5:
             raise ValueError(f"its fps is {fps}")
         return Meshes(_finite(vertices), _triangles(faces.tolist(), vertices.shape[1]), look, 1 / fps)
@@ -112,10 +105,6 @@ def _triangles(polygons: list[list[int]], count: int) -> np.ndarray:
     return fans.astype(np.int32)
 
 
-def _image(data: bytes) -> np.ndarray:
-    return np.frombuffer(data if data.startswith(IMAGES) else b"", np.uint8)
-
-
 def _statements(keyword: bytes, data: bytes) -> list[bytes]:
     return re.findall(
         rb"\n[ \t]*" + keyword + rb"[ \t]+([^\n]*)", b"\n" + data.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
@@ -138,7 +127,7 @@ def _read_obj(data: bytes, path: Path, first: _Frame | None) -> _Frame:
     look, coordinates = Look.plain(), _statements(b"vt", data)
     if not first and coordinates and all(len(corner) > 1 and corner[1] for face in corners for corner in face):
         uvs = np.loadtxt(coordinates, np.float32, usecols=(0, 1), ndmin=2)
-        look = Look(uvs, indices(1, len(uvs)), _image(_texture(data, path)))
+        look = Look(uvs, indices(1, len(uvs)), image_file(_texture(data, path)))
     return _Frame(vertices, indices(0, len(vertices)), look, lines)
 
 

@@ -59,6 +59,11 @@ def split_at_seams(faces: np.ndarray, look: Look) -> tuple[np.ndarray, np.ndarra
     return pairs // len(look.uvs), corners.reshape(-1, 3), look.uvs[pairs % len(look.uvs)]
 
 
+def image_file(data: bytes) -> np.ndarray:
+    """A file as a Look keeps it; empty unless it is a PNG or a JPEG, which all the exported formats take."""
+    return np.frombuffer(data if data.startswith((b"\x89PNG", b"\xff\xd8\xff")) else b"", np.uint8)
+
+
 def encode_image(pixels: np.ndarray) -> np.ndarray:
     """[H, W, 3] uint8 as a Look keeps it."""
     file = BytesIO()

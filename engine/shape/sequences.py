@@ -11,7 +11,8 @@ from ..motion.motion import Motion, joined
 from ..options import parse_frames
 from ..progress import Progress, silent
 from .driving import on_own_skeleton
-from .mesh_files import read_meshes, topology_changes
+from .limits import topology_changes
+from .mesh_files import read_meshes
 from .meshes import Meshes
 from .model import ShapeModel
 from .rigging import size_of
@@ -74,7 +75,7 @@ def train_sequences(
     if sequences.motion is not None and not trained.all():
         error = mean_error(model, sequences.meshes[~trained], sequences.motion[~trained])
         notes.append(f"Mean error on the {(~trained).sum()} other frames: {error:.2f} mm")
-    return simplified(model, triangles or len(model.faces), progress), notes
+    return simplified(model, triangles, progress), notes
 
 
 def mean_error(model: ShapeModel, meshes: Meshes, motion: Motion) -> float:

@@ -11,11 +11,12 @@ from ..motion.motion import Motion, affine, joined, still_skeleton
 from ..motion.rotations import UP, X, about
 from ..parallel import in_order
 from ..progress import Progress, silent, steps
+from .limits import training_frames
 from .meshes import Look, Meshes, encode_image
 from .model import ShapeModel
 from .rigging import Skin, leaf_tips
 from .simplifying import simplified
-from .training import train, training_frames
+from .training import train
 
 Y_UP = affine(about(X, -90), np.zeros(3))  # from Z up
 TRIANGLES = 40_000  # in a performer's model by default: edges of about a centimetre, and 240 kB a frame in a cache

@@ -12,6 +12,7 @@ from ..motion.motion import Motion, affine, descent
 from ..motion.rotations import UP, inverse
 from ..progress import Progress, silent, steps
 from .corrections import Corrections, pose_features
+from .limits import training_frames
 from .meshes import Meshes
 from .model import ShapeModel
 from .rigging import Skin, fit_skin, size_of
@@ -20,15 +21,9 @@ from .weights import dense, spread
 PARTS = 8
 SHAPES, DIRECT_SHAPES = 56, 96  # for each part; and for the direct decoder's one
 KNOWN_POSES, STANCES = 300, 60
-MOST_FRAMES, MOST_POINTS = 2000, 25_000_000  # trained on, evenly chosen; a point is one vertex in one frame
 MILLIMETRE = 1 / 1800  # in sizes
 PRECISION = 0.12  # millimetres, to which the shapes are rounded
 NEGLIGIBLE = 0.05  # millimetres; meshes that skinning follows this closely need no network
-
-
-def training_frames(count: int, vertices: int) -> np.ndarray:
-    """Which of so many frames are trained on."""
-    return np.linspace(0, count - 1, min(count, MOST_FRAMES, max(MOST_POINTS // vertices, 50))).round().astype(int)
 
 
 def train(

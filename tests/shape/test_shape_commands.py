@@ -7,6 +7,7 @@ import pytest
 import trimesh
 from scipy.spatial import cKDTree
 
+from vcap.engine.body.skeleton import NAMES
 from vcap.engine.errors import VCapError
 from vcap.engine.exporting.pc2 import read_pc2
 from vcap.engine.motion.bvh import read_bvh, write_bvh
@@ -128,8 +129,9 @@ def test_a_take_is_exported_upright_on_its_floor(vcap, samples, sample_capture, 
             == 0
         )
     y_up_from_world = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0]]) @ sample_capture.stage_from_world
+    motion = read_bvh(tmp_path / "a.bvh")
     for read, tracked in (
-        (read_bvh(tmp_path / "a.bvh").world_from_joints()[2, :, :3, 3], sample_capture.joints(6)),
+        (motion.world_from_joints()[2, [motion.names.index(name) for name in NAMES], :3, 3], sample_capture.joints(6)),
         (np.load(tmp_path / "a.npz")["vertices"][2], sample_capture.mesh(6).vertices),
     ):
         assert np.abs(read - tracked @ y_up_from_world[:, :3].T - y_up_from_world[:, 3]).max() < 1e-4

@@ -12,6 +12,7 @@ import bpy
 
 from ...engine import bake_folder
 from ...engine.errors import VCapError
+from ...engine.files import atomic
 from ..handlers import handlers_factory
 from ..performer import part
 from .shell import CACHES, folder_of, point_at, remove_shell
@@ -20,10 +21,14 @@ _FILES = re.compile(r"(color|layer)_\d+\.png|hidden\.png|shell\.npz|(positions|p
 _saving: list[tuple[bpy.types.Object, Path]] = []  # performers, and where their bakes were before the save
 
 
-def own_folder(performer: bpy.types.Object, blend: str | None = None) -> Path:
-    """For this .blend, by default the open one. Until that is saved, the bake is in Blender's temporary folder."""
+def sidecar_folder(blend: str | None = None) -> Path:
+    """For this .blend, by default the open one. Until that is saved, it is in Blender's temporary folder."""
     path = Path((bpy.data.filepath if blend is None else blend) or Path(bpy.app.tempdir) / "untitled")
-    return path.with_name(f"{path.stem}_vcap") / hashlib.sha256(performer.vcap.bake_name.encode()).hexdigest()[:8]
+    return path.with_name(f"{path.stem}_vcap")
+
+
+def own_folder(performer: bpy.types.Object, blend: str | None = None) -> Path:
+    return sidecar_folder(blend) / hashlib.sha256(performer.vcap.bake_name.encode()).hexdigest()[:8]
 
 
 def present_folder(performer: bpy.types.Object) -> Path:
@@ -33,18 +38,23 @@ def present_folder(performer: bpy.types.Object) -> Path:
     return folder if folder and (folder / bake_folder.RECORD).is_file() else own_folder(performer)
 
 
-def carry(source: Path, target: Path) -> None:
+def link_or_copy(source: Path, target: Path) -> None:
     """Files are only ever replaced, never rewritten, so hard links serve as copies and take no space."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:
+        with atomic(target) as scratch:
+            shutil.copyfile(source, scratch)
+
+
+def carry(source: Path, target: Path) -> None:
     if source == target or not (source / bake_folder.RECORD).is_file() or (target.exists() and source.samefile(target)):
         return
     try:
         _empty(target)
-        target.mkdir(parents=True, exist_ok=True)
         for file in sorted(_files(source), key=lambda file: file.name == bake_folder.RECORD):
-            try:
-                os.link(file, target / file.name)
-            except OSError:
-                shutil.copyfile(file, target / file.name)
+            link_or_copy(file, target / file.name)
     except OSError as error:
         raise VCapError(
             f"Cannot copy the bake to {target}: {error.strerror}. Free some space, and bake again."

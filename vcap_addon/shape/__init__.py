@@ -1,0 +1,1 @@
+"""Shape models and the figures that they animate."""
