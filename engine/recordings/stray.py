@@ -72,8 +72,11 @@ def _by_number(root: Listing, name: str) -> dict[float, Path]:
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """Those that hold anything, with their line numbers."""
+    text = read_text(path).replace("\t", ";")
+    if ";" in text:  # saved by a spreadsheet, where any comma is a decimal one
+        text = text.replace(",", ".").replace(";", ",")
     try:
-        rows = enumerate(csv.reader(read_text(path).splitlines(), skipinitialspace=True), 1)
+        rows = enumerate(csv.reader(text.splitlines(), skipinitialspace=True), 1)
         return [(line, row) for line, row in rows if "".join(row).strip()]
     except csv.Error as error:
         raise VCapError(f"{path} is not a table ({error}). {REMEDY}") from error

@@ -165,6 +165,14 @@ def test_stray_scanners_newer_columns_and_its_first_format(tmp_path, frames):
     assert (open_recording(tmp_path).up, open_recording(tmp_path).fps) == (None, 10)
 
 
+def test_stray_scanners_tables_as_a_german_spreadsheet_saves_them(tmp_path, frames):
+    writers.stray(tmp_path, frames)
+    for path in tmp_path.glob("*.csv"):
+        path.write_text(path.read_text().replace(",", ";").replace(".", ","))
+    camera = open_recording(tmp_path).camera(5)
+    assert (camera.position, camera.K[1, 2]) == (pytest.approx([0.05, 0, 0]), 23.5)
+
+
 def test_a_deleted_depth_image_does_not_shift_stray_scanners_video(tmp_path, frames):
     writers.stray(tmp_path, frames)
     for number in 0, 4:
