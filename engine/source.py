@@ -6,6 +6,9 @@ from pathlib import Path
 
 from .errors import VCapError
 
+DEFAULT_FPS = 30.0  # what most sensors run at
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}  # of depth, in metres
+
 
 @dataclass(frozen=True)
 class Source:

@@ -11,9 +11,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .errors import VCapError
-from .source import Source
+from .source import UNITS, Source
 
-UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}  # in metres
 # name: (type, what stands for its value, help)
 OPTIONS: dict[str, tuple[type, str, str]] = {
     "range": (str, "A:B", "Use only these frames of the recording, from 0, with B excluded."),

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from .plan import Plan
+
 if TYPE_CHECKING:
     import numpy as np
     from rich.console import Console
@@ -40,7 +42,7 @@ def record(
     from ..cli import parse_size
     from . import session
 
-    plan = session.Plan(out, bank, seconds, countdown, parse_size(size), fps, camera, relock)
+    plan = Plan(out, bank, seconds, countdown, parse_size(size), fps, camera, relock)
     console, beat, drawn = Console(stderr=True), "", 0.0
     for stop in signal.SIGINT, signal.SIGTERM:  # a shell starts a background job with the first ignored
         signal.signal(stop, signal.default_int_handler)

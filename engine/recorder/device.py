@@ -12,11 +12,12 @@ import numpy as np
 
 from ..errors import VCapError
 from ..recordings.pixels import unpack_color
+from .plan import NO_SDK, SDK
 from .rehearsal import playing
 
 COLOR_FORMATS = "yuyv", "rgb8", "bgr8", "uyvy", "rgba8", "bgra8"  # the first is the sensor's own, and the smallest
 DEPTH_SIZE = 848, 480  # at which the D400 series measures best
-PREVIEW_WIDTH = 320  # pixels
+PREVIEW_WIDTH = 480  # pixels
 
 
 def load_sdk() -> Any:
@@ -25,10 +26,10 @@ def load_sdk() -> Any:
     except ImportError as error:
         remedy = "Install libusb: sudo apt-get install libusb-1.0-0"
         if isinstance(error, ModuleNotFoundError):
-            remedy = f'Install it with: "{sys.executable}" -m pip install pyrealsense2'
+            remedy = f'Install it from the Record panel, or with: "{sys.executable}" -m pip install "{SDK}"'
         if sys.platform == "darwin":
             remedy = "Its makers publish none for macOS, so record with the RealSense Viewer, and import that file."
-        raise VCapError(f"Recording needs the RealSense SDK ({error}). {remedy}") from error
+        raise VCapError(f"{NO_SDK} ({error}). {remedy}") from error
     return pyrealsense2
 
 

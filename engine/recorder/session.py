@@ -8,7 +8,6 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,33 +20,14 @@ from ..recordings.summary import summarize
 from . import exposure
 from .device import choose_streams, find_device, load_sdk, streaming
 from .guide import HOLD, Cue, countdown_cue, take_cue, turn_cue
+from .plan import TURN_SECONDS, Plan, Recorded
 
-TURN_SECONDS = 8.0
 SILENCE = 5.0  # seconds without a picture, after which the camera is taken to be gone
 GLANCE = 0.1  # seconds between looks at the clock while no picture comes
 RESERVE = 500 * 2**20  # bytes that are left free on the disk: about ten seconds
 
 Show = Callable[[Cue, np.ndarray | None], None]
 """Called for each picture, or with None while there is none. It stops the recording by raising KeyboardInterrupt."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    path: Path
-    bank: bool = False  # guide one turn, and stop after it
-    seconds: float | None = None  # of the take, or of the bank's turn
-    countdown: float = 5.0
-    size: tuple[int, int] = (1280, 720)
-    fps: int = 30
-    camera: str = ""  # a serial number, or a recording to play
-    relock: bool = False  # measure the exposure anew, though an earlier recording has locked it
-
-
-@dataclass(frozen=True)
-class Recorded:
-    path: Path | None  # None if it was stopped before the first frame
-    summary: str
-    notes: list[str]
 
 
 def record(plan: Plan, show: Show, device: Any = None) -> Recorded:

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..errors import VCapError
-from ..source import Source
+from ..source import DEFAULT_FPS, Source
 from .images import decode_color, image_size
 from .listing import COLOR_SUFFIXES, VIDEO_SUFFIXES, Listing, numbers
-from .reader import DEFAULT_FPS, Reader, pinhole
+from .reader import Reader, pinhole
 from .recording import Sound
 from .schema import Positive, Schema, parse
 from .sources import read_file, read_part

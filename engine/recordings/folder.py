@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import VCapError
-from ..source import Source
+from ..source import DEFAULT_FPS, Source
 from . import open3d
 from .listing import COLOR_FOLDERS, COLOR_SUFFIXES, DEPTH_FOLDERS, IMAGE_SUFFIXES, VIDEO_SUFFIXES, Listing, numbers
 from .pairing import pair_by_time
-from .reader import DEFAULT_FPS
 from .sequence import Colors, ImageSequence
 from .video import Video
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from ..camera import Camera
 from ..errors import VCapError
-from ..source import Source
+from ..source import DEFAULT_FPS, Source
 from .limits import check_frames
 from .listing import IMAGE_SUFFIXES
 from .recording import Frame, Recording
 from .sources import fingerprint_files
 
-DEFAULT_FPS = 30.0  # what most sensors run at
 LENS_REMEDY = "Give the lens with --lens or --fov, or in the import dialog."
 LARGEST = 1e12  # no time, position or lens is this large, and products of such numbers stay finite
 

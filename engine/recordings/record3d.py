@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from ..errors import VCapError
-from ..source import Source
+from ..source import DEFAULT_FPS, Source
 from .archive import Archive
 from .images import EXR, decode_color, decode_depth, image_size, in_metres
 from .listing import Listing
 from .poses import ARKIT_UP, rigid
-from .reader import DEFAULT_FPS, Reader, pinhole
+from .reader import Reader, pinhole
 from .recording import Sound
 from .schema import ColumnMajorK, Positive, Rate, Schema, Side, Times, parse
 from .sources import check_size, parsing, read_file

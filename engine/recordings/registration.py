@@ -9,6 +9,7 @@ from .lens import Lens
 from .upsample import EDGE_STEP, follow_edges
 
 MAX_MAGNIFICATION = 24  # colour pixels across one depth pixel; the Kinect's most is 8
+ONE, HALF = np.float32(1), np.float32(0.5)  # plain numbers would make the kernels work in float64
 
 
 class Registration:
@@ -62,7 +63,7 @@ def _footprint(
     left, top = (z * rays[row, column, 0] + shift[0]) / first, (z * rays[row, column, 1] + shift[1]) / first
     right = (z * rays[row + 1, column + 1, 0] + shift[0]) / last
     bottom = (z * rays[row + 1, column + 1, 1] + shift[1]) / last
-    return left, top, right, bottom, (first + last) * np.float32(0.5)  # type: ignore[return-value]
+    return left, top, right, bottom, (first + last) * HALF  # type: ignore[return-value]
 
 
 @kernel
@@ -78,8 +79,8 @@ def _cover(
             seen = z > 0 and right > -0.5 and bottom > -0.5 and left < width and top < height
             if seen and 0 <= right - left < widest and 0 <= bottom - top < widest:
                 value = depth[row, column] if unchanged else z
-                for y in range(max(int(top + 0.5), 0), min(int(bottom + 0.5) + 1, height)):
-                    for x in range(max(int(left + 0.5), 0), min(int(right + 0.5) + 1, width)):
+                for y in range(max(int(top + HALF), 0), min(int(bottom + HALF) + 1, height)):
+                    for x in range(max(int(left + HALF), 0), min(int(right + HALF) + 1, width)):
                         held = nearest[np.uint32(y), np.uint32(x)]
                         nearest[np.uint32(y), np.uint32(x)] = value if held == 0 else min(held, value)
     return nearest
@@ -97,15 +98,17 @@ def _interpolate(
             if depth[row, column] == 0:
                 continue
             left, top, right, bottom, z = _footprint(rays, shift, row, column, depth[row, column])
-            across, down, u, v = right - left, bottom - top, (left + right) / 2, (top + bottom) / 2
+            across, down, u, v = right - left, bottom - top, (left + right) * HALF, (top + bottom) * HALF
             if 0 < across < widest and 0 < down < widest and 0 < u + 1 < width + 1 and 0 < v + 1 < height + 1:
-                for y in range(max(int(v - down + 1), 0), min(int(v + down) + 1, height)):
-                    share = max(1 - abs(y - v) / down, 0)
-                    for x in range(max(int(u - across + 1), 0), min(int(u + across) + 1, width)):
-                        if abs(z - nearest[np.uint32(y), np.uint32(x)]) < EDGE_STEP * z:
-                            weight = share * max(1 - abs(x - u) / across, 0)
-                            sums[np.uint32(y), np.uint32(x), 0] += weight * z
-                            sums[np.uint32(y), np.uint32(x), 1] += weight
+                step, per_across, per_down = np.float32(EDGE_STEP) * z, ONE / across, ONE / down
+                first, last = max(int(u - across + ONE), 0), min(int(u + across) + 1, width)
+                for y in range(max(int(v - down + ONE), 0), min(int(v + down) + 1, height)):
+                    share, at = ONE - abs(np.float32(y) - v) * per_down, np.uint32(y)
+                    for x in range(np.uint32(first), np.uint32(last)):
+                        weight = share * (ONE - abs(np.float32(x) - u) * per_across)
+                        if weight > 0 and abs(z - nearest[at, x]) < step:
+                            sums[at, x, 0] += weight * z
+                            sums[at, x, 1] += weight
     for y in range(height):
         for x in range(width):
             if sums[y, x, 1] > 1e-4:

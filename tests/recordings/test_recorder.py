@@ -15,7 +15,8 @@ from vcap.engine.errors import VCapError
 from vcap.engine.recorder import session
 from vcap.engine.recorder.device import find_device, load_sdk
 from vcap.engine.recorder.guide import turn_cue
-from vcap.engine.recorder.session import Plan, record
+from vcap.engine.recorder.plan import Plan
+from vcap.engine.recorder.session import record
 from vcap.engine.recordings import open_recording
 from vcap.tests.recordings import writers
 
@@ -96,7 +97,7 @@ def test_a_bank_is_counted_down_guided_and_ended(studio, tmp_path):
     assert [text.split()[-1] for text in told[:3]] == ["2", "1", "still"]
     assert told[3:] == [turn_cue(1 + quarter, 4).text for quarter in range(4)]
     assert "right shoulder" in told[3] and "back" in told[4]
-    assert (240, 320, 3) in sizes
+    assert (360, 480, 3) in sizes
     assert f"Recorded {len(open_recording(recorded.path))} frames" in recorded.summary
 
 
