@@ -1,7 +1,6 @@
 """The `vcap` command. Each command imports what it needs, so that help and mistakes are answered at once."""
 
 import json
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from .errors import VCapError
-from .options import Cache, Seed, parse_frames
+from .options import Cache, Seed, parse_frames, parse_size
 from .recorder.command import record
 from .shape import commands as shape
 from .source import Source
@@ -273,13 +272,3 @@ def _report(fetch: bool) -> None:
     findings = diagnose(fetch)
     typer.echo("\n".join(map(str, findings)))
     raise typer.Exit(any(finding.is_problem for finding in findings))
-
-
-def parse_size(text: str) -> tuple[int, int]:
-    """WxH to (width, height)."""
-    from .recordings.limits import MAX_SIDE
-
-    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", text)
-    if match is None or not all(1 <= int(side) <= MAX_SIDE for side in match.groups()):
-        raise VCapError(f"--size cannot be {text}. Give a width and a height up to {MAX_SIDE}, such as 1280x720.")
-    return int(match[1]), int(match[2])

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .errors import VCapError
+from .options import RANGE
 from .source import UNITS, Source
 
 # name: (type, what stands for its value, help)
@@ -63,7 +63,7 @@ def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
 def _described(source: Source, given: dict[str, Any]) -> Source:
     changes = {name: given[name] for name in ("fps", "depth") if given[name] is not None}
     if given["range"] is not None:
-        if not (match := re.fullmatch(r"\s*(\d{0,9})\s*:\s*(\d{0,9})\s*", given["range"])):
+        if not (match := RANGE.fullmatch(given["range"])):
             raise VCapError(
                 f"A range cannot be {given['range']}. Give it as A:B, such as 0:240; either end may be left out."
             )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from ..options import parse_size
 from .plan import Plan
 
 if TYPE_CHECKING:
@@ -39,7 +40,6 @@ def record(
     from rich.progress_bar import ProgressBar
     from rich.text import Text
 
-    from ..cli import parse_size
     from . import session
 
     plan = Plan(out, bank, seconds, countdown, parse_size(size), fps, camera, relock)
