@@ -4,18 +4,18 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
 from ..errors import VCapError
+from ..geometry.kernel import kernel
 from ..source import DEFAULT_FPS, Source
 from .images import decode_color, image_size
 from .listing import COLOR_SUFFIXES, VIDEO_SUFFIXES, Listing, numbers
 from .reader import Reader, pinhole
 from .recording import Sound
 from .schema import Positive, Schema, parse
-from .sources import read_file, read_part
+from .sources import read_file
 from .video import Video
 
 MARK = b"depthFocalLength"  # in every version's metadata
@@ -56,10 +56,6 @@ class Metadata(Schema):
     def _nest(cls, values: object) -> object:
         """Version 0.2 has its one perspective at the top level."""
         return {"perspectives": values.get("perspectives", [values])} if isinstance(values, dict) else values
-
-
-def is_metadata(path: Path) -> bool:
-    return path.is_file() and MARK in read_part(path, 0, 2**16).replace(b"\0", b"")
 
 
 def media_of(metadata: Path, root: Listing, alone: bool) -> list[Path]:
@@ -124,6 +120,21 @@ class DepthkitRecording(Reader):
         else:
             stacked = decode_color(read_file(self._stills[index]), self._stills[index], self._stacked)
         color, coded = np.split(stacked, 2)
-        hue, saturation, value = cv2.split(cv2.cvtColor(coded.astype(np.float32), cv2.COLOR_RGB2HSV))
-        depth = self._near + hue * ((self._far - self._near) / 360)
-        return color.copy(), np.where((saturation > VIVID) & (value > 255 * VIVID), depth, 0).astype(np.float32)
+        return color.copy(), _hue_depth(coded, self._near, self._far)
+
+
+@kernel
+def _hue_depth(coded: np.ndarray, near: float, far: float) -> np.ndarray:
+    """[H, W] float32 from [H, W, 3] uint8 RGB, whose hue runs once round the circle from `near` to `far`."""
+    depth = np.zeros(coded.shape[:2], np.float32)
+    for y, x in np.ndindex(depth.shape):
+        red, green, blue = float(coded[y, x, 0]), float(coded[y, x, 1]), float(coded[y, x, 2])
+        value = max(red, green, blue)
+        chroma = value - min(red, green, blue)
+        if value > 255 * VIVID and chroma > value * VIVID:
+            if value == red:
+                sixths = (green - blue) / chroma + 6 * (green < blue)
+            else:
+                sixths = 2 + (blue - red) / chroma if value == green else 4 + (red - green) / chroma
+            depth[y, x] = near + sixths / 6 * (far - near)
+    return depth

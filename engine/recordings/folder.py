@@ -13,6 +13,7 @@ from .sequence import Colors, ImageSequence
 from .video import Video
 
 Pairs = tuple[np.ndarray, np.ndarray]
+USUAL_SUFFIXES = ".jpg", ".jpeg", ".png"
 OTHER_KINDS = ("conf", "mask", "matte", "normal", "infrared", "label")  # in the names of images that are neither
 REMEDY = "Restore the missing images, or remove those that have no partner."
 
@@ -23,7 +24,7 @@ class FolderRecording(ImageSequence):
     def __init__(self, source: Source, root: Listing, video: Path | None = None) -> None:
         colors, depths = _find_frames(root, source.depth, video)
         super().__init__(source, video or root.path)
-        stated, described = root.get(*open3d.INTRINSICS_NAMES), open3d.find_trajectory(root)
+        stated, described = open3d.find_intrinsics(root, source), open3d.find_trajectory(root)
         intrinsics = open3d.read_intrinsics(stated) if stated else None
         self.format = "Open3D folder" if intrinsics else "Loose images"
         fps = (intrinsics and intrinsics.fps) or (colors.fps if isinstance(colors, Video) else source.fps)
@@ -78,10 +79,11 @@ def _find_frames(root: Listing, depth_folder: Path | None, video: Path | None) -
 
 
 def _images(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    images = Listing(folder).files(*suffixes)
+    images = _numbered(Listing(folder).files(*suffixes))
+    usual = [path for path in images if path.name.lower().endswith(USUAL_SUFFIXES)]
     if not images:
         raise VCapError(f"{folder} holds no JPEG or PNG images. Export the recording's frames into it.")
-    return _numbered(images)
+    return usual if len(usual) >= len(images) / 3 else images  # frames may be saved twice, in two types
 
 
 def _numbered(images: list[Path]) -> list[Path]:

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import field_validator
 
 from ..errors import VCapError
+from ..source import Source
 from .listing import Listing
 from .schema import ColumnMajorK, Positive, Rate, Rigid, Schema, Side, Three, Times, parse
-from .sources import read_file, read_text
+from .sources import mentions, read_file, read_text
 
 INTRINSICS_FILE = "intrinsic.json"
 TRAJECTORY_FILE = "trajectory.json"
-INTRINSICS_NAMES = INTRINSICS_FILE, "intrinsics.json", "camera_intrinsic.json"
 INTRINSICS_REMEDY = (
     'Write the colour camera\'s calibration there as {"width": W, "height": H, '
     '"intrinsic_matrix": [fx, 0, 0, 0, fy, 0, cx, cy, 1]}.'
@@ -65,6 +65,14 @@ class Trajectory(Schema):
         if up is not None and not np.linalg.norm(up) > 0:
             raise ValueError("expected a direction, not zero")
         return up
+
+
+def find_intrinsics(root: Listing, source: Source) -> Path | None:
+    """Other programs use these names for files of their own kinds, which must not stand in the way of a given lens."""
+    for name in INTRINSICS_FILE, "intrinsics.json", "camera_intrinsic.json":
+        if (path := root.get(name)) and mentions(path, b"intrinsic_matrix"):
+            return path
+    return None if source.focal or source.field_of_view else root.get(INTRINSICS_FILE)
 
 
 def read_intrinsics(path: Path) -> Intrinsics:

@@ -7,7 +7,7 @@ from ..source import Source
 from . import depthkit
 from .listing import COLOR_FOLDERS, DEPTH_FOLDERS, FRAME_FOLDERS, IMAGE_SUFFIXES, VIDEO_SUFFIXES, Listing
 from .recording import Recording
-from .sources import read_part
+from .sources import mentions, read_part
 
 BAG, DATABASE, ZIP, MATROSKA = b"#ROSBAG V2.0\n", b"SQLite format 3\0", b"PK\3\4", b"\x1a\x45\xdf\xa3"  # first bytes
 SENSOR_SUFFIXES = (".bag", ".db3", ".r3d", ".mkv")
@@ -91,14 +91,15 @@ def _has_exr(root: Listing) -> bool:
 
 def _lone_recording(source: Source, root: Listing, file: Path | None) -> Recording | None:
     """The Depthkit clip that `file` is part of, or else the only sensor's file or clip in the folder."""
-    texts = [path for path in root.files(".txt", ".json")[:TEXTS_TRIED] if depthkit.is_metadata(path)]
+    texts = [path for path in root.files(".txt", ".json")[:TEXTS_TRIED] if mentions(path, depthkit.MARK)]
     clips = {text: depthkit.media_of(text, root, alone=len(texts) == 1) for text in texts}
     if file and file.suffix.lower() in (*VIDEO_SUFFIXES, *IMAGE_SUFFIXES):
         named = [text for text in texts if file.name.lower().startswith(text.stem.lower())]
-        if not (owners := named or texts * (len(texts) == 1)):
+        if owners := named or texts * (len(texts) == 1):
+            text = max(owners, key=lambda path: len(path.stem))
+            return depthkit.DepthkitRecording(source, text, clips[text] if file in clips[text] else [file])
+        if root.files(*IMAGE_SUFFIXES) != [file]:  # a single picture is a thumbnail, and more are frames
             return None
-        text = max(owners, key=lambda path: len(path.stem))
-        return depthkit.DepthkitRecording(source, text, clips[text] if file in clips[text] else [file])
     found = [file] if file in clips else [*texts, *root.files(*SENSOR_SUFFIXES)]
     if len(found) > 1:
         raise VCapError(f"{root.path} holds {len(found)} recordings, such as {found[0].name}. Choose one of them.")

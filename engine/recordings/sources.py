@@ -59,6 +59,11 @@ def read_part(path: Path, start: int, size: int) -> bytes:
         raise unreadable(path, error) from error
 
 
+def mentions(path: Path, word: bytes) -> bool:
+    """Whether it is a file with this ASCII word near its start, in any of the encodings that JSON may have."""
+    return path.is_file() and word in read_part(path, 0, min(path.stat().st_size, 2**16)).replace(b"\0", b"")
+
+
 def read_text(path: Path) -> str:
     """A whole UTF-8 file."""
     try:

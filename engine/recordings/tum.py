@@ -28,7 +28,7 @@ class TumRecording(ImageSequence):
     def __init__(self, source: Source, root: Listing, color_list: Path, depth_list: Path) -> None:
         super().__init__(source, root.path)
         (color_times, colors), (depth_times, depths) = _listed(root, color_list), _listed(root, depth_list)
-        stated, truth = root.get(*open3d.INTRINSICS_NAMES), root.get("groundtruth.txt")
+        stated, truth = open3d.find_intrinsics(root, source), root.get("groundtruth.txt")
         intrinsics = open3d.read_intrinsics(stated) if stated else None
         unit = (intrinsics and intrinsics.depth_unit) or source.depth_unit or DEPTH_UNIT
         pairs = pair_by_time(color_times, depth_times)

@@ -225,6 +225,13 @@ def test_floating_point_depth_is_in_metres_and_nothing_is_unpickled(take):
         open_recording(take).frame(2)
 
 
+def test_second_copies_of_frames_and_another_programs_calibration_are_passed_over(take):
+    for path in list((take / "depth").iterdir()):
+        np.save(path.with_suffix(".npy"), np.zeros((48, 64)))
+    (take / "intrinsic.json").write_text('{"fx": 50, "fy": 50}')
+    assert_in_order(open_recording(Source(take, focal=(50, 50))))
+
+
 def test_names_that_are_times_are_paired_by_time(tmp_path):
     make(tmp_path, "rgb/{:.3f}.png", "depth/{:.3f}5.png", 100.01 + np.arange(COUNT) / 8)
     (tmp_path / "depth/100.0105.png").rename(tmp_path / "depth/99.0.png")
