@@ -14,7 +14,9 @@ import numpy as np
 
 from .camera import Camera
 from .choices import AUTOMATIC, Choices
+from .recorder.plan import Plan, Recorded  # noqa: F401 (a reply)
 from .shape import messages as shape_messages
+from .source import Source
 
 INLINE_ARRAY_SIZE = 16  # elements: a camera's matrices stay in the line
 OFFSET_RANGE = 6.5535  # metres that an image of offsets spans, in steps of 0.1 mm around its middle
@@ -24,8 +26,8 @@ OFFSET_RANGE = 6.5535  # metres that an image of offsets spans, in steps of 0.1 
 class Sources:
     """A performer's recordings."""
 
-    take: Path
-    bank: Path | None
+    take: Path | Source
+    bank: Path | Source | None
     frames: int  # the take's length when it was imported
     choices: Choices = AUTOMATIC
     bank_choices: Choices = AUTOMATIC
@@ -52,7 +54,7 @@ class View:
 
 @dataclass(frozen=True)
 class SurveyRequest:
-    take: Path
+    take: Path | Source
     choices: Choices = AUTOMATIC
 
 
@@ -65,6 +67,7 @@ class Surveyed:
     preview: Surface
     people: int = 1  # in the first frame that shows the performer
     sound: np.ndarray | None = None  # a WAV file
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -167,6 +170,12 @@ class BakeRequest:
     frames: list[BakeFrame]
     stage_from_world: np.ndarray  # [4, 4], to the axes that the shell is written in
     filter_size: float  # pixels: the width of the renderer's pixel filter, whose blur the pictures make up for
+
+
+@dataclass(frozen=True)
+class RecordRequest:
+    plan: Plan
+    folder: Path  # for the preview, and for Stop
 
 
 @dataclass(frozen=True)

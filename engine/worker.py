@@ -66,6 +66,10 @@ def _answer(request: object, progress: Progress) -> object:
     match request:
         case messages.SurveyRequest():
             return _survey(request, progress)
+        case messages.RecordRequest(plan, folder):
+            from .recorder.remote import record_remotely
+
+            return record_remotely(plan, folder, progress)
         case messages.DoctorRequest(fetch):
             from .doctor import diagnose
 
@@ -91,4 +95,6 @@ def _survey(request: messages.SurveyRequest, progress: Progress) -> messages.Sur
         sound = np.fromfile(wave, np.uint8) if write_sound(take, wave) else None
     sensors = [take.camera(index) for index in range(len(take))]
     preview = messages.Surface(found.preview.vertices, found.preview.faces, found.preview.colors)
-    return messages.Surveyed(take.path, found.stage_from_world, take.times, sensors, preview, people, sound)
+    return messages.Surveyed(
+        take.path, found.stage_from_world, take.times, sensors, preview, people, sound, [*take.notes]
+    )

@@ -9,11 +9,12 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "addon_utils"}
+BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "aud", "addon_utils"}
 LIGHT = {
     f"vcap.engine.{name}"
     for name in ("bake_folder", "camera", "choices", "errors", "files", "launch", "messages", "progress")
 } | {f"vcap.engine.{name}" for name in ("motion.files", "motion.roles", "shape.limits", "shape.messages")}
+LIGHT |= {"vcap.engine.source", "vcap.engine.recorder.plan"}
 
 
 def imports(*patterns):
@@ -62,6 +63,13 @@ def test_everything_that_the_engine_imports_is_a_declared_dependency():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared = project["dependencies"] + project["optional-dependencies"]["record"]
     assert {canonical(owners.get(name, [name])[0]) for name in external} <= set(map(canonical, declared))
+
+
+def test_the_record_panel_installs_the_record_extra():
+    from vcap.engine.recorder.plan import SDK
+
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert [line.partition(";")[0] for line in extras["record"]] == [SDK]
 
 
 def test_the_package_and_the_extension_have_one_version():

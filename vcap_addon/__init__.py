@@ -9,6 +9,8 @@ from . import client, command, jobs, operators, panel, preferences, properties, 
 from .baking import before_render, place
 from .baking import operators as bake_operators
 from .preview import overlay
+from .recorder import operators as record_operators
+from .recorder import panel as record_panel
 from .setup import operators as setup_operators
 from .shape import caches as shape_caches
 from .shape import operators as shape_operators
@@ -32,6 +34,8 @@ _MODULES = (
     shape_caches,
     shape_operators,
     shape_panel,
+    record_operators,
+    record_panel,
     command,
 )
 _registered = ExitStack()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import bpy
 
@@ -14,36 +15,39 @@ from .client import ask
 from .jobs import Job, Outcome, Status
 from .performer import active_performer, choices_of, find_again, ingredients, part, sources_of, times_of
 from .puppet import add_performer, apply_puppet
-from .sources import resolve, size_of, source_of, to_store
+from .reading import assign
+from .sources import chosen, resolve, size_of, source_of, to_store
 
 
-def import_take(filepath: str, person: int = 0) -> Job:
-    surveyed = yield from ask(messages.SurveyRequest(resolve(filepath), Choices(person)), messages.Surveyed)
+def import_take(filepath: str, person: int = 0, reading: dict[str, Any] | None = None) -> Job:
+    request = messages.SurveyRequest(chosen(filepath, reading or {}), Choices(person))
+    surveyed = yield from ask(request, messages.Surveyed)
     yield from object_mode()
     scene, take = bpy.context.scene, surveyed.take
     performer = add_performer(
         bpy.context, take.name if take.is_dir() else take.stem, to_store(take, filepath), surveyed
     )
+    assign(performer.vcap, reading or {})
     performer.vcap.person, scene.camera = person, scene.camera or performer.vcap.sensor
     bpy.context.view_layer.update()
     crowd = (
         f"{surveyed.people} people are in view, and VCap follows the clearest. Choose another under Clean-up > Person."
     )
     summary = f"Imported '{performer.name}': {len(surveyed.times)} frames, {surveyed.times[-1]:.1f} s"
-    return Outcome(summary, (crowd,) if surveyed.people > 1 and not person else ())
+    return Outcome(summary, (*surveyed.notes, *([crowd] if surveyed.people > 1 and not person else [])))
 
 
-def import_bank(filepath: str, person: int = 0) -> Job:
+def import_bank(filepath: str, person: int = 0, reading: dict[str, Any] | None = None) -> Job:
     performer = active_performer(bpy.context)
     if performer is None:
         raise VCapError("A bank belongs to a performer. Import a take, or select its performer, first.")
-    bank, uid = resolve(filepath), performer.session_uid
+    bank, uid = chosen(filepath, reading or {}), performer.session_uid
     sources = messages.Sources(source_of(performer), bank, len(times_of(performer)), choices_of(performer))
     sources = replace(sources, bank_choices=replace(AUTOMATIC, person=person, skipped=[]))
     prepared = yield from ask(messages.PrepareRequest(sources), messages.Prepared)
     yield from object_mode()
     performer = find_again(uid)
-    attach_bank(performer, to_store(bank, filepath)).vcap.person = person
+    assign(attach_bank(performer, to_store(resolve(filepath), filepath)).vcap, {"person": person, **(reading or {})})
     _apply(performer, sources, prepared)
     return Outcome(f"Attached the bank to '{performer.name}'", tuple(prepared.notes))
 

@@ -11,15 +11,16 @@ from .client import ask
 from .importing import import_bank, import_take, track
 from .jobs import Job, JobOperator
 from .performer import active_performer
+from .reading import Reading, draw_reading, inherit, values_of
 from .shots import render_shots
 from .sources import PATH_OPTIONS
 from .staging import stage_sample
 
 BROWSER_FIELD = {"HIDDEN", "SKIP_SAVE"} | PATH_OPTIONS
-DROPPED = ".r3d;.bag;.db3;.mkv;.json"  # a recording, or the file that describes a folder of frames
+DROPPED = ".r3d;.bag;.db3;.mkv;.mp4;.mov;.json;.txt;.csv"  # a recording, or a file that describes a folder of frames
 
 
-class _Import(JobOperator):
+class _Import(Reading, JobOperator):
     bl_options = {"UNDO"}
 
     filepath: StringProperty(
@@ -44,8 +45,16 @@ class _Import(JobOperator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if self.filepath:
             return self.execute(context)
+        if bpy.data.filepath:  # the browser would offer the .blend's name, in every folder
+            self.filepath = bpy.path.abspath("//")
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        self.layout.prop(self, "relative_path")
+        self.layout.prop(self, "person")
+        draw_reading(self.layout, self)
 
 
 class ImportTake(_Import):
@@ -55,7 +64,7 @@ class ImportTake(_Import):
     bl_label = "Import Take"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, _then_track(import_take(self.filepath, self.person)))
+        return self.start(context, _then_track(import_take(self.filepath, self.person, values_of(self))))
 
 
 def _then_track(job: Job) -> Job:
@@ -76,8 +85,13 @@ class ImportBank(_Import):
             return False
         return super().poll(context)
 
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        inherit(self, active_performer(context))
+        return super().invoke(context, event)
+
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, import_bank(self.filepath, self.person))
+        inherit(self, active_performer(context))
+        return self.start(context, import_bank(self.filepath, self.person, values_of(self)))
 
 
 class Track(JobOperator):
@@ -202,8 +216,8 @@ class DropBank(_Drop):
 
 
 def _import_menu(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
-    menu.layout.operator(ImportTake.bl_idname, text="VCap Take (folder, .r3d)")
-    menu.layout.operator(ImportBank.bl_idname, text="VCap Bank (folder, .r3d)")
+    menu.layout.operator(ImportTake.bl_idname, text="VCap Take (RGBD)")
+    menu.layout.operator(ImportBank.bl_idname, text="VCap Bank (RGBD)")
 
 
 def _render_menu(menu: bpy.types.Menu, context: bpy.types.Context) -> None:

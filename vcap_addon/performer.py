@@ -11,6 +11,7 @@ from mathutils import Euler, Matrix
 from ..engine.choices import Choices
 from ..engine.errors import VCapError
 from ..engine.messages import Sources
+from .reading import RANGE, SENSOR, values_of
 from .sources import FIELDS, size_of, source_of, stored_path
 
 FORMAT_VERSION = 2  # raised when a stored value changes its meaning; upkeep.py upgrades older ones
@@ -86,6 +87,7 @@ def ingredients(performer: bpy.types.Object) -> list[object]:
     found: list[object] = []
     for holder in filter(None, [performer, part(performer, "bank")]):
         found.append(repr(replace(choices_of(holder), mattes=None)))
+        found.append(repr(values_of(holder.vcap, (*SENSOR, *RANGE))))
         found += [size_of(stored_path(holder, field)) for field in FIELDS]
     return found
 

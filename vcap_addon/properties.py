@@ -17,6 +17,7 @@ from .baking.shell import sync_scene
 from .bank import arrange_cards
 from .controls import apply_floor, apply_look, apply_time
 from .corrections import apply_corrections
+from .reading import Reading
 from .sources import PATH_OPTIONS
 
 STILL: dict[str, set[str]] = {"options": set()}  # cannot be keyframed
@@ -45,7 +46,7 @@ class BankView(bpy.types.PropertyGroup):
     )
 
 
-class ObjectSettings(bpy.types.PropertyGroup):
+class ObjectSettings(Reading, bpy.types.PropertyGroup):
     role: EnumProperty(
         name="Role",
         description="What this object is to VCap",

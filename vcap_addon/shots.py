@@ -7,6 +7,7 @@ import bpy
 
 from ..engine.errors import VCapError
 from ..engine.messages import Picture, RenderRequest, Written
+from ..engine.source import Source
 from .cameras import image_size
 from .choice import Mode, choose_cameras, scene_cameras
 from .client import ask
@@ -77,9 +78,14 @@ def plan_shots(
     return RenderRequest(sources, pictures, *image_size(scene), scene_fps(scene) / scene.frame_step)
 
 
+def _paths_of(source: Path | Source | None) -> list[Path | None]:
+    return [source.path, source.depth] if isinstance(source, Source) else [source]
+
+
 def _protect_sources(request: RenderRequest) -> None:
     paths = [(each.take, each.bank, each.choices.mattes, each.bank_choices.mattes) for each in request.cast]
-    for source in (path for some in paths for path in some if path):
+    given = [each for some in paths for each in some]
+    for source in filter(None, (path for each in given for path in _paths_of(each))):
         for place in {
             picture.path if picture.path.suffix[1:].upper() in VIDEOS else picture.path.parent
             for picture in request.pictures

@@ -4,14 +4,17 @@ import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import bpy
 
 from ..engine.errors import VCapError
+from ..engine.source import Source
 from .handlers import handlers_factory
 from .native.meshes import blend_relative
+from .reading import described, values_of
 
-FIELDS = "source", "mattes"  # the settings that hold paths
+FIELDS = "source", "mattes", "depth_folder"  # the settings that hold paths
 
 # From 4.5, Blender warns about `//` in a path property unless it has this option, which older versions refuse.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
@@ -45,7 +48,7 @@ def is_missing(holder: bpy.types.Object) -> bool:
     return path is None or not path.exists()
 
 
-def source_of(holder: bpy.types.Object) -> Path:
+def source_of(holder: bpy.types.Object) -> Path | Source:
     """The recording of a performer or a bank."""
     path = stored_path(holder)
     if path is None or not path.exists():
@@ -53,7 +56,13 @@ def source_of(holder: bpy.types.Object) -> Path:
             f"The recording of '{holder.name}' is missing: {path or 'it has no path'}. "
             "Select that object and press Relink in the sidebar's VCap tab."
         )
-    return path
+    return described(path, values_of(holder.vcap), stored_path(holder, "depth_folder"))
+
+
+def chosen(filepath: str, reading: dict[str, Any]) -> Path | Source:
+    """The recording that an import dialog names; `reading` holds its fields' values, or is empty."""
+    folder = reading.get("depth_folder")
+    return described(resolve(filepath), reading, resolve(folder) if folder else None) if reading else resolve(filepath)
 
 
 @cache

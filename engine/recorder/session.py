@@ -16,6 +16,7 @@ import numpy as np
 from ..errors import VCapError
 from ..recordings import open_recording
 from ..recordings.limits import MAX_FRAMES
+from ..recordings.reader import counted
 from ..recordings.summary import summarize
 from . import exposure
 from .device import choose_streams, find_device, load_sdk, streaming
@@ -52,7 +53,7 @@ def record(plan: Plan, show: Show, device: Any = None) -> Recorded:
         return Recorded(None, "Stopped before the first frame, so nothing was saved", notes)
     facts = summarize(recording)
     if facts["gaps"]:
-        notes.append(f"Frames were dropped in {facts['gaps']} places. Use a faster disk, or a smaller size.")
+        notes.append(f"Frames were dropped in {counted(facts['gaps'], 'place')}. Use a faster disk, or a smaller size.")
     return Recorded(path, f"Recorded {facts['frames']} frames, {facts['seconds']:.1f} s, to {path}", notes)
 
 

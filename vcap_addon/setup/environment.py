@@ -20,6 +20,7 @@ STAMP = "vcap-installed"  # written last, so that an interrupted set-up never pa
 STEPS = 4
 NEEDED_BYTES = 2e9
 POLL = 0.02  # seconds
+PIP = "-m", "pip", "install", "--no-input", "--prefer-binary"
 ELSEWHERE = "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_USER", "PIP_PYTHON"  # would install outside the environment
 
 
@@ -47,20 +48,13 @@ def _wanted() -> str:
 
 def build(folder: Path) -> Generator[Status, None, None]:
     """From nothing each time, since an interrupted pip can leave half a package. pip keeps what it has downloaded."""
-    if not bpy.app.online_access:
-        raise VCapError(
-            "Set-up downloads the engine's packages, but online access is off. Switch on Preferences > System > "
-            "Network > Allow Online Access, or start Blender with --online-mode."
-        )
+    _need_network()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not any(folder.iterdir()) and shutil.disk_usage(folder).free < NEEDED_BYTES:
             raise VCapError(f"The engine needs {NEEDED_BYTES / 1e9:.0f} GB in {folder}. Free some space.")
         (folder / STAMP).unlink(missing_ok=True)
-        log, pip = (
-            folder.with_name("setup.log"),
-            [str(python_in(folder)), "-m", "pip", "install", "--no-input", "--prefer-binary"],
-        )
+        log, pip = folder.with_name("setup.log"), [str(python_in(folder)), *PIP]
         log.write_bytes(b"")
         yield from _first_to_succeed(
             [[sys.executable, "-B", "-m", "venv", "--clear", str(folder)]], log, "Making the environment", 0
@@ -72,6 +66,20 @@ def build(folder: Path) -> Generator[Status, None, None]:
         (folder / STAMP).write_text(_wanted())
     except OSError as error:
         raise VCapError(f"Cannot build the engine in {folder}: {error.strerror or error}.") from error
+
+
+def install(python: str, requirement: str, stage: str) -> Generator[Status, None, None]:
+    """Add an optional package to an engine that is already set up."""
+    _need_network()
+    yield from _first_to_succeed([[python, *PIP, requirement]], Path(bpy.app.tempdir) / "vcap-pip.log", stage, 0)
+
+
+def _need_network() -> None:
+    if not bpy.app.online_access:
+        raise VCapError(
+            "Set-up downloads the engine's packages, but online access is off. Switch on Preferences > System > "
+            "Network > Allow Online Access, or start Blender with --online-mode."
+        )
 
 
 def _first_to_succeed(commands: list[list[str]], log: Path, stage: str, done: int) -> Generator[Status, None, None]:
