@@ -38,7 +38,7 @@ from vcap.engine.recordings import Source, open_recording
 recording = open_recording(Source(Path(sys.argv[1]), field_of_view=70))
 recording.frame(len(recording) // 2)
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(len(recording), time.perf_counter() - began, int(peak.split()[1]) / 1024)
+print(len(recording), time.perf_counter() - began, time.process_time(), int(peak.split()[1]) / 1024)
 """
 H264 = {"codec": "libx264", "options": {"crf": "18", "preset": "superfast", "g": "60"}}
 
@@ -114,7 +114,7 @@ def write(name: str, folder: Path) -> None:
 
 
 def main(scratch: Path, names: list[str]) -> None:
-    print(f"{'':16}{'open, s':>9}{'MB':>6}{'fps, 1 thread':>15}{'all cores':>11}   load {os.getloadavg()[0]:.1f}")
+    print("Format | Open, s | CPU, s | MB | Read on one thread, fps | On all cores | CPU, ms a frame")
     for name in names or WAYS:
         if not (scratch / name).exists():
             write(name, scratch / name)
@@ -122,11 +122,16 @@ def main(scratch: Path, names: list[str]) -> None:
         recording, rates = open_recording(Source(Path(short), field_of_view=70)), []
         recording.frame(len(recording) - 1)  # compiles the kernels, once for all time
         for each in map, in_order:
-            began = time.perf_counter()
+            began, used = time.perf_counter(), time.process_time()
             rates.append(sum(1 for _ in each(recording.frame, range(len(recording)))) / (time.perf_counter() - began))
-        count, seconds, peak = map(float, subprocess.check_output([sys.executable, "-c", OPEN, long]).split())
+        work = 1000 * (time.process_time() - used) / len(recording)
+        count, seconds, cpu, peak = map(float, subprocess.check_output([sys.executable, "-c", OPEN, long]).split())
         assert count > 0.99 * LONG
-        print(f"{name:16}{seconds:9.2f}{peak:6.0f}{rates[0]:15.0f}{rates[1]:11.0f}", flush=True)
+        print(
+            f"{name} | {seconds:.2f} | {cpu:.2f} | {peak:.0f} | {rates[0]:.0f} | {rates[1]:.0f} | {work:.0f}",
+            flush=True,
+        )
+    print(f"The load average was {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":
