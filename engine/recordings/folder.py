@@ -1,5 +1,6 @@
 """Loose images, or a colour video with depth images. With intrinsic.json, that is Open3D's layout."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from .video import Video
 
 Pairs = tuple[np.ndarray, np.ndarray]
 USUAL_SUFFIXES = ".jpg", ".jpeg", ".png"
+EPOCH_TIME = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}")
+RATES = 1.5, 300  # frames a second that a camera may have
 OTHER_KINDS = ("conf", "mask", "matte", "normal", "infrared", "label")  # in the names of images that are neither
 REMEDY = "Restore the missing images, or remove those that have no partner."
 
@@ -116,10 +119,12 @@ def _pair(root: Path, colors: Colors, depths: list[Path]) -> tuple[Pairs, np.nda
     color_keys = [numbers(path.name) for path in colors]
     color_at, depth_at = ({key: index for index, key in enumerate(keys)} for keys in (color_keys, depth_keys))
     distinct, in_order = (len(color_at), len(depth_at)) == (len(colors), len(depths)), np.arange(len(colors))
-    if distinct and all(len(key) == 1 and isinstance(key[0], float) for key in (*color_keys, *depth_keys)):
-        seconds = np.ravel(color_keys)
-        pairs = pair_by_time(seconds, np.ravel(depth_keys))
-        return pairs, np.arange(len(pairs[0])), seconds[pairs[0]]
+    if distinct and all(map(_is_time, (*color_keys, *depth_keys))):
+        stamps, depth_stamps = (np.array([key[-1] for key in keys], float) for keys in (color_keys, depth_keys))
+        if (np.diff(stamps) > 0).all() and (np.diff(depth_stamps) > 0).all():
+            pairs = pair_by_time(stamps, depth_stamps)
+            if len(pairs[0]) > len(colors) / 2 or len(colors) != len(depths):  # else they are on two clocks
+                return pairs, np.arange(len(pairs[0])), _in_seconds(stamps[pairs[0]])
     shared = color_at.keys() & depth_at.keys()
     if len(colors) == len(depths) and (color_keys == depth_keys or not shared):
         return (in_order, in_order), in_order, None
@@ -138,6 +143,17 @@ def _pair(root: Path, colors: Colors, depths: list[Path]) -> tuple[Pairs, np.nda
     places = np.array([place for place, key in enumerate(every) if key in shared])
     color_index, depth_index = (np.array([at[every[place]] for place in places]) for at in (color_at, depth_at))
     return (color_index, depth_index), places, None
+
+
+def _is_time(key: tuple[float, ...]) -> bool:
+    """Whether a name ends with a decimal, or with a count of seconds to nanoseconds since 1970."""
+    return bool(key) and (isinstance(key[-1], float) or bool(EPOCH_TIME.fullmatch(str(key[-1]))))
+
+
+def _in_seconds(stamps: np.ndarray) -> np.ndarray | None:
+    """From the one unit that gives a camera's frame rate; None if none does."""
+    step = np.median(np.diff(stamps)) if len(stamps) > 1 else 0
+    return next((stamps / unit for unit in (1, 1e3, 1e6, 1e9) if RATES[0] * step < unit < RATES[1] * step), None)
 
 
 def _video_frames(root: Path, video: Video, keys: list[tuple[float, ...]]) -> np.ndarray:

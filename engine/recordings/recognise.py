@@ -35,7 +35,7 @@ def _sensor_file(source: Source, path: Path) -> Recording | None:
         from .rosdb import Database
 
         return RealSenseRecording(source, path, Bag(path) if start.startswith(BAG) else Database(path))
-    if start.startswith(ZIP):
+    if start.startswith(ZIP) and (suffix == ".r3d" or not Listing(path.parent).folder(*DEPTH_FOLDERS)):
         from .record3d import Record3DRecording
 
         return Record3DRecording(source, path)
@@ -60,6 +60,7 @@ def _folder(source: Source, root: Listing, file: Path | None) -> Recording:
     video = file if file and file.suffix.lower() in VIDEO_SUFFIXES else None
     if source.depth:
         return FolderRecording(source, root, video)
+    video = None if root.folder(*COLOR_FOLDERS) else video  # beside the colour images, it is a preview
     is_record3d = root.folder("rgbd") or (root.folder("rgb") and "metadata.json" in root and _has_exr(root))
     if is_record3d and not root.get("intrinsic.json"):
         from .record3d import Record3DRecording

@@ -239,6 +239,22 @@ def test_names_that_are_times_are_paired_by_time(tmp_path):
     assert (len(recording), recording.fps, recording.frame(0).depth[0, 0]) == (11, 8, pytest.approx(1.001))
 
 
+@pytest.mark.parametrize(
+    ("color", "depth"),
+    [("take2_Color_{}.500.png", "take2_Depth_{}.900.png"), ("color/{}000.png", "depth/{}007.png")],
+)
+def test_times_in_names_may_be_in_milliseconds_or_less(tmp_path, color, depth):
+    make(tmp_path, color, depth, 1612345678901 + 40 * np.arange(COUNT))
+    assert_in_order(open_recording(tmp_path))
+    assert open_recording(tmp_path).fps == 25
+
+
+def test_a_video_or_a_document_in_a_folder_of_frames_opens_the_frames(take):
+    (take / "preview.mp4").touch()
+    (take / "notes.docx").write_bytes(b"PK\3\4")
+    assert [open_recording(take / name).path for name in ("preview.mp4", "notes.docx")] == [take, take]
+
+
 def test_depth_that_no_sensor_could_measure_is_remarked_on(take):
     set_intrinsics(take, depth_scale=50)
     assert "20 m, so the depth unit may be wrong" in summarize(open_recording(take))["notes"][0]
