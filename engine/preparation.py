@@ -106,8 +106,7 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
         frames = range(len(take.recording))
         row: list[tuple] = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
         row.append(("offsets", np.float16, (len(performer.surface.graph.nodes), 3)))
-        rough = rough_fits(performer, take.observe, take.recording.times, take.placement.floor.up)
-        fits = [fit for _, fit in zip(steps(frames, "Following the performer", progress), rough, strict=True)]
+        fits = rough_fits(performer, take.observe, take.recording.times, take.placement.floor.up, progress)
         np.save(folder / "tailoring.npy", learn_tailoring(performer, take.observe, fits))
         tailored = performer.tailored(np.load(folder / "tailoring.npy"))
         states = exact_states(tailored, take.observe, take.recording.times, fits)

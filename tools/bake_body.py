@@ -18,6 +18,7 @@ from vcap.engine.geometry.raster import rasterize
 from vcap.engine.geometry.sampling import adjacency, collapse, oriented, smooth, spread_samples
 
 SPACING = 0.018  # metres between the template's points
+FINGER_SPACING = 0.004  # metres between the points of the hands, which are kept again in detail
 BODY_MODES, CLOTHING_MODES = 16, 64
 TRUNK = {"Hips": "root", "Spine": "spine04", "Spine1": "spine02", "Spine2": "spine01", "Neck": "neck01", "Head": "head"}
 LIMBS = {"Shoulder": "clavicle", "Arm": "upperarm01", "ForeArm": "lowerarm01", "Hand": "wrist"}
@@ -104,6 +105,8 @@ def main() -> None:
     table, faces = trimesh.remesh.subdivide(table, faces)
     used, faces = np.unique(faces, return_inverse=True)
     table, faces = table[used], faces.reshape(-1, 3)
+    hands = table[table[:, 6 + np.flatnonzero(np.char.endswith(skeleton.NAMES, "Hand"))].sum(axis=1) > 0.02]
+    hands = hands[spread_samples(oriented(hands[:, :3], unit(hands[:, 3:6]), FINGER_SPACING), FINGER_SPACING)]
     positions = oriented(table[:, :3], unit(table[:, 3:6]), SPACING * 0.7)
     samples = spread_samples(positions, SPACING)
     points, normals, weights, bodies = np.split(table[samples], [3, 6, 6 + len(BONES)], axis=1)
@@ -121,6 +124,7 @@ def main() -> None:
         normals=unit(normals).astype(np.float32),
         weights=np.vstack([weights, mark_weights]).astype(np.float16),
         faces=collapse(faces, positions, samples),
+        hands=np.hstack([hands[:, :3], unit(hands[:, 3:6])]).astype(np.float16),
         axes=joint_axes(joints.mean(axis=0)),
     )
 

@@ -22,6 +22,7 @@ class Template:
     mean: Rig
     point_modes: np.ndarray  # [N + K, 3, S]
     joint_modes: np.ndarray  # [J, 3, S]
+    hands: np.ndarray  # [H, 6]: points on the mean body's hands, 4 mm apart, with their normals
 
     def rig(self, shape: np.ndarray) -> Rig:
         mean = self.mean
@@ -42,4 +43,5 @@ def load_template() -> Template:
         skeleton = Skeleton(joints.astype(float), stored["axes"])
         binding = Binding.strongest(stored["weights"].astype(np.float32))
         mean = Rig(skeleton, np.zeros(ANGLES), points, normals, stored["faces"], binding, SPACING)
-    return Template(mean, np.ascontiguousarray(modes[:count]), modes[count:].astype(float))
+        hands = stored["hands"].astype(np.float32)
+    return Template(mean, np.ascontiguousarray(modes[:count]), modes[count:].astype(float), hands)

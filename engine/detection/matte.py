@@ -15,6 +15,7 @@ from .registration import depth_shift, shifted
 # All in metres, at the performer's distance.
 BORDER = 0.3  # searched around the soft mask, for the hands and props that it misses
 DEPTH_SLACK = 0.35  # beyond the nearest and farthest keypoints
+SPECKLE = 0.004  # half the width of the holes in the depth of fingers
 FLOOR_SLACK = 0.008, 0.03  # the least and most height that the floor's own depth may reach
 DEPTH_EDGE = 0.05  # a jump of this much within a centimetre separates two objects
 TOUCHING = 0.04  # how far an object may stick out of the soft mask when it joins something large
@@ -58,6 +59,7 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     if solid.sum() * pixel**2 < 0.01:
         return None
     solid |= _attached(solid, clear, depth, pixel)
+    solid |= _shrink(_grow(solid, SPECKLE / pixel), SPECKLE / pixel) & (depth == 0)
     shift, thin = depth_shift(color, solid, pixel)
     depth, within, clearance, clear, edges, solid = (
         shifted(image, shift) for image in (depth, within, clearance, clear, edges, solid)
@@ -108,7 +110,7 @@ def _attached(solid: np.ndarray, clear: np.ndarray, depth: np.ndarray, pixel: fl
     """Small things whose depth carries on from the performer's: rims, and hands that the soft mask missed."""
     nearest, distance = nearest_set(solid)
     level = np.abs(depth - depth.ravel()[nearest]) < 0.7 * DEPTH_EDGE + 0.8 * pixel * distance
-    bridged = cv2.morphologyEx((clear & level).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > solid
+    bridged = cv2.morphologyEx((clear & level).view(np.uint8), cv2.MORPH_CLOSE, _square(SPECKLE / pixel)) > solid
     _, pieces, statistics, _ = cv2.connectedComponentsWithStats((bridged & (distance * pixel > RIM)).view(np.uint8))
     small = statistics[:, cv2.CC_STAT_AREA] * pixel**2 < HAND_AREA
     small &= np.bincount(pieces[distance * pixel < RIM + 2 * pixel], minlength=len(small)) > 0

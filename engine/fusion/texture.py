@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..body.skeleton import NAMES
+from ..body.hands import HANDS
 from ..geometry.image import sample_color
 from ..geometry.kernel import kernel
 from ..geometry.sampling import adjacency, smooth
@@ -67,7 +67,7 @@ def fuse_texture(
 
     # Few views keep the detail, and many agree on the colour, which leaves no seam between them.
     broad, total = _mean(colors, weights), weights.sum(axis=0) / max(len(views) / 10, 1)
-    total *= 1 - (surface.to_bones.blend((restless * np.char.endswith(NAMES, "Hand"))[:, None])[:, 0] > 0.7)
+    total *= 1 - (surface.to_bones.blend((restless * HANDS)[:, None])[:, 0] > 0.7)
     known = (total / WELL_SEEN).clip(0, 1)[:, None]
     shift = smooth(np.hstack([(broad - _mean(colors, sharp)) * known, known]), neighbours, 6)
     filled = fill_unseen(surface, broad, total)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from ..body.hands import HANDS, hand_distances
 from ..body.rig import Rig
 from ..body.skeleton import Pose
 from ..camera import Camera
@@ -25,8 +26,11 @@ TRUNCATION = 0.02
 PRIOR_WEIGHT = 0.04  # of the body's surface, against 1 for one square-on view
 EMPTY_WEIGHT = 0.1  # of a view that sees through a voxel
 CARVING_SLACK = 0.002  # left outside the silhouettes
-PADDING = 0.003  # on the body where it stands in, which keeps its fingers in one piece
+PADDING, FINGER_PADDING = 0.003, 0.0025  # on the body where it stands in, which keeps thin parts in one piece
 SAME_PART = 0.05  # at rest, depth says nothing of voxels further than this from the part that it belongs to
+FINGER = 0.006  # half of one's width: the truncation on hands, whose fingers a deeper one would wear away
+SILHOUETTES = 16
+RANKS, HAND_RANK = 8, 5
 LABEL_SPACING = 0.012
 CORNERS = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * VOXEL
 
@@ -63,13 +67,15 @@ def fuse_surface(rig: Rig, stand_in: StandIn, views: list[View], reach: float) -
     centres = (origin + cells * CELL).astype(np.float32)
     ties = bind_nearest(centres, rig.surface)
 
-    sums = np.zeros((len(cells), 8, 5), np.float32)  # weighted distance, weight, and the three worst silhouette misses
+    sums = np.zeros((len(cells), 8, 2 + RANKS), np.float32)  # weighted distance, weight, and the worst silhouette misses
     sums[..., 2:] = -TRUNCATION
+    hands = ties.blend(rig.surface_binding.blend(HANDS[:, None]))
+    limits = TRUNCATION + hands[:, 0] * (FINGER - TRUNCATION)
     prepared = list(in_order(lambda view: _prepare(rig, view), views))
 
     def integrate(part: slice) -> None:
         for arguments in prepared:
-            _integrate(sums[part], centres[part], ties.indices[part], ties.weights[part], *arguments)
+            _integrate(sums[part], centres[part], limits[part], ties.indices[part], ties.weights[part], *arguments)
 
     size = len(cells) // (4 * WORKERS) + 1
     list(in_order(integrate, [slice(start, start + size) for start in range(0, len(cells), size)]))
@@ -82,13 +88,27 @@ def fuse_surface(rig: Rig, stand_in: StandIn, views: list[View], reach: float) -
     prior = np.where(air[tuple(cells.T)][:, None], np.maximum(prior, least), prior)
     prior_weight = PRIOR_WEIGHT * max(len(views) / 8, 1)
     prior = prior.clip(-TRUNCATION, TRUNCATION)
-    fused = (sums[..., 0] + prior_weight * prior) / (sums[..., 1] + prior_weight)
-    hull = sums[..., 2 + min(len(views) // 12, 2)]  # with many views, one or two bad mattes carve nothing
+    hull = sums[..., 2 + min(len(views) // 12, 2)].copy()  # with many views, one or two bad mattes carve nothing
+    # Sensors lose fingers, and the body's lie otherwise, but enough silhouettes leave little else.
+    hands *= len(views) >= SILHOUETTES
+    hull += hands * (sums[..., 2 + min(len(views) // HAND_RANK, RANKS - 1)] - hull)
+    expected = (prior + hands * (hull - CARVING_SLACK - prior)).clip(-limits[:, None], limits[:, None])
+    fused = (sums[..., 0] + prior_weight * expected) / (sums[..., 1] + prior_weight)
     fused = np.maximum(fused, hull - CARVING_SLACK)
-    fused += ties.blend(rig.surface_binding.blend(stand_in.restless[:, None])) * (prior - PADDING - fused)
+    restless = ties.blend(rig.surface_binding.blend(stand_in.restless[:, None]))
+    fused += restless * (_with_fingers(body, near, centres, prior - PADDING) - fused)
     fused = np.where(_taken(stand_in, near, centres)[:, None], np.maximum(prior, fused), fused)
     vertices, quads = surface_net(_solid(fused, cells, air))
     return (origin - VOXEL / 2 + vertices * VOXEL).astype(np.float32), quads
+
+
+def _with_fingers(body: Rig, near: Binding, centres: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """The cells' distances [C, 8] to the body, with bare hands in place of its own."""
+    share = near.blend(body.surface_binding.blend(HANDS[:, None]))
+    cells = np.flatnonzero(share > 0.05)
+    bare = hand_distances(body, (centres[cells, None] + CORNERS).reshape(-1, 3)).reshape(-1, 8) - FINGER_PADDING
+    distances[cells] += share[cells] * (bare.clip(-TRUNCATION, TRUNCATION) - distances[cells])
+    return distances
 
 
 def _taken(stand_in: StandIn, near: Binding, centres: np.ndarray) -> np.ndarray:
@@ -155,6 +175,7 @@ def _prepare(rig: Rig, view: View) -> tuple:
 def _integrate(
     sums: np.ndarray,
     centres: np.ndarray,
+    limits: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
     motions: np.ndarray,
@@ -192,11 +213,11 @@ def _integrate(
             elif beyond > 0 and not in_the_open(beyond, scene_depth[y, x], z):
                 continue
             miss = min(beyond, TRUNCATION)
-            if miss > sums[c, corner, 4]:
-                for rank in range(2, 5):
+            if miss > sums[c, corner, -1]:
+                for rank in range(2, 2 + RANKS):
                     miss, sums[c, corner, rank] = min(miss, sums[c, corner, rank]), max(miss, sums[c, corner, rank])
             if beyond > 0.5 * TRUNCATION:
-                weight = EMPTY_WEIGHT
+                value, weight = min(beyond, TRUNCATION), EMPTY_WEIGHT
             elif depth[y, x] > 0:
                 gap = depth[y, x] - z
                 if gap > 3 * TRUNCATION:
@@ -213,5 +234,5 @@ def _integrate(
                     if gap > TRUNCATION or apart < (SAME_PART + parts[i, j, 3]) ** 2:
                         value = min(max(gap * cosine, -TRUNCATION), TRUNCATION)
                         weight = cosine**2 * min(1, 1.5 + gap / TRUNCATION)
-            sums[c, corner, 0] += weight * value
+            sums[c, corner, 0] += weight * min(max(value, -limits[c]), limits[c])
             sums[c, corner, 1] += weight

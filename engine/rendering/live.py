@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..body.skeleton import NAMES
 from ..fusion.lighting import Light, brightness, fit_light, shadows
 from ..fusion.performer import Performer
 from ..fusion.sight import Sight, look
@@ -15,7 +16,8 @@ from ..tracking.observation import Observation
 from .webs import tuck_in
 
 SEAM_FADE = 0.6  # per graph edge squared: the live frame's shading reaches a node or two into the unseen side
-CLOSE = 0.05  # metres from the surface within which a point is the performer's
+# Metres from each bone's surface within which a point is the performer's: fingers and hair stray, and the rest is tracked.
+CLOSE = np.where(np.char.endswith(NAMES, "Hand") | np.char.endswith(NAMES, "Head"), 0.05, 0.022)
 HOLE_REACH = 0.03  # metres within which a pixel with no depth takes its neighbour's
 
 
@@ -97,8 +99,8 @@ def _points(performer: Performer, shape: Shape, seen: Observation, sight: Sight)
     depth = np.where((seen.depth == 0) & (sight.front > 0), sight.front, depth) * seen.matte
     rows, columns = np.nonzero(depth)
     points = seen.camera.unproject(columns, rows, depth[rows, columns])
-    stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE)
-    kept = np.ones(len(points), bool)
-    surface = cKDTree(shape.vertices[performer.surface.samples])
-    kept[stray] = surface.query(points[stray], distance_upper_bound=CLOSE)[0] < CLOSE
+    stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE.min())
+    kept, few = np.ones(len(points), bool), performer.surface.samples
+    gaps, nearest = cKDTree(shape.vertices[few]).query(points[stray], distance_upper_bound=CLOSE.max())
+    kept[stray] = gaps < np.append(performer.surface.rig.surface_binding.blend(CLOSE[:, None]), 0)[nearest]
     return points[kept]

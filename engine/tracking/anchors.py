@@ -21,7 +21,7 @@ from .visibility import OCCLUDER, in_the_open, visible_points
 PIXEL = 0.0035  # of the pictures compared
 ERROR = 0.003  # of a match on a clear pattern
 RIM = 0.006  # inside the picture's outline, within which a point moves with it
-RIM_WEIGHT = 2.0  # of a stretch of outline, against a patch of clear pattern
+RIM_WEIGHT = 0.7  # of a stretch of outline, against a patch of clear pattern
 TAIL = 0.1
 
 

@@ -1,5 +1,6 @@
 """One frame, cut down to the performer and prepared for fitting, fusing and rendering."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -72,6 +73,9 @@ class Observation:
         ]
         outward = unit(np.column_stack(slope))
         return np.hstack([np.column_stack([x, y]) - self.outside[y, x, None] * outward, outward]).astype(np.float32)
+
+
+Observe = Callable[[int], Observation | None]  # by frame; None where the performer was not found
 
 
 def observe(frame: Frame, detection: Detection) -> Observation:

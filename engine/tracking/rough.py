@@ -2,27 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from ..body.rig import Rig
-from ..body.skeleton import LIMBS, MOVED_BY, SPREAD, Pose
-from ..geometry.image import pick
-from ..parallel import in_order
+from ..body.skeleton import LIMBS, SPREAD, Pose
 from .observation import Observation
 from .search import CLEARLY_BETTER, CLOSING_IN, Fit, Search
 from .solver import Expectation
-from .visibility import visible_points
 
 LOST_SECONDS = 0.3  # after a longer gap the last pose is no guide
 DRIFT = 8  # a joint's likely change in a second, in its usual spreads
 MOMENTUM = 0.6  # of the last frames' motion that is expected to go on
 SPIKE, SPIKE_SECONDS = 0.15, 0.1  # no joint goes this many metres and back within this time
-ON_DEPTH, IN_VIEW = 0.03, 0.1  # a limb is seen when this share of its points is within these metres of the depth
-BRIDGE_SECONDS = 0.45  # hidden for longer, a limb may have done anything
-BRIDGING = 8  # misfit that a hidden limb's smooth path may add
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,7 @@ def follow(
 
 def reconsider(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
     """The window's rough poses, corrected by the frames after each. The `settled` ones come just before it."""
-    return _despike(rig, settled, _bridge_hidden(rig, settled, _backward(rig, window)))
+    return _despike(rig, settled, _backward(rig, window))
 
 
 def _predict(neighbours: list[Moment], time: float) -> tuple[Pose, Expectation]:
@@ -96,40 +89,6 @@ def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:
             better, other = sorted(fits, key=lambda fit: fit.misfit)
             window[index] = replace(moment, fit=search.swap_limbs(better, [other.pose], expected))
     return window
-
-
-def _bridge_hidden(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
-    """A limb that the sensor cannot see goes straight from where it was last seen to where it is next."""
-    moments = settled + window
-    times, angles = np.array([each.time for each in moments]), np.array([each.fit.pose.angles for each in moments])
-    in_view = np.array([_limbs_in_view(rig, moment) for moment in moments])
-    for limb, seen in zip(LIMBS, in_view.T, strict=True):
-        for before, after in pairwise(np.flatnonzero(seen)):
-            if times[after] - times[before] < BRIDGE_SECONDS:
-                share = np.interp(times[before:after, None], times[[before, after]], (0, 1))
-                angles[before:after, limb] = (1 - share) * angles[before, limb] + share * angles[after, limb]
-
-    def bridge(index: int) -> Moment:
-        moment = moments[index]
-        if moment.seen is None or np.abs(angles[index] - moment.fit.pose.angles).max() < np.radians(10):
-            return moment
-        search = Search(rig, moment.seen)
-        fit = search.refine(
-            replace(moment.fit.pose, angles=angles[index]), Expectation(angles[index], SPREAD / 4), CLOSING_IN[1::2]
-        )
-        return replace(moment, fit=fit) if fit.misfit < search.judge(moment.fit.pose).misfit + BRIDGING else moment
-
-    return list(in_order(bridge, range(len(settled), len(moments))))
-
-
-def _limbs_in_view(rig: Rig, moment: Moment) -> np.ndarray:
-    """For each of LIMBS, whether its lower half lies on the sensor's depth."""
-    if moment.seen is None:
-        return np.zeros(len(LIMBS), bool)
-    pixels, facing = visible_points(rig, rig.pose(moment.fit.pose), moment.seen.camera, moment.seen.pixel)
-    on_depth = (facing > 0) & (np.abs(pick(moment.seen.depth, pixels) - pixels[:, 2]) < ON_DEPTH)
-    lower = rig.surface_binding.blend(MOVED_BY[:, [1 + limb[-4] // 3 for limb in LIMBS]])
-    return on_depth @ lower > IN_VIEW * lower.sum(axis=0)
 
 
 def _despike(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:

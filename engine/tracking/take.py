@@ -12,8 +12,10 @@ from ..fusion.performer import Performer
 from ..fusion.selector import select_views
 from ..fusion.surface import State
 from ..parallel import in_order
+from ..progress import Progress, steps
 from .align import POSE_TOLERANCES, align_cloth, fine_evidence
-from .observation import Observation
+from .hidden import bridge_hidden, limbs_in_view
+from .observation import Observe
 from .rough import Moment, follow, reconsider
 from .search import HELD, SEARCH_SPACING, Fit
 from .solver import DAMPING, Equations, Evidence, Expectation, pose_equations
@@ -23,17 +25,20 @@ from .window import step_together, without_snaps
 WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
+TOL = (0.015, *POSE_TOLERANCES)
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
-Observe = Callable[[int], Observation | None]  # None where the performer was not found
 
-
-def rough_fits(performer: Performer, observe: Observe, times: np.ndarray, up: np.ndarray) -> Iterator[Fit]:
+def rough_fits(performer: Performer, observe: Observe, times: np.ndarray, up: np.ndarray, progress: Progress) -> list[Fit]:
     """A pose for every frame, good to a centimetre. Those with no observation are bridged from their neighbours."""
     rig = performer.surface.rig.thinned(SEARCH_SPACING)
     moments = follow(rig, performer.held, in_order(observe, range(len(times))), times, up)
-    return (moment.fit for moment in _windowed(moments, partial(reconsider, rig)))
+    fits, in_view, frames = [], [], steps(range(len(times)), "Following the performer", progress)
+    for _, moment in zip(frames, _windowed(moments, partial(reconsider, rig)), strict=True):
+        fits.append(moment.fit)
+        in_view.append(limbs_in_view(rig, moment.seen, moment.fit.pose))
+    return bridge_hidden(rig, observe, times, fits, np.array(in_view))
 
 
 def learn_tailoring(performer: Performer, observe: Observe, fits: list[Fit]) -> np.ndarray:
@@ -79,7 +84,10 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for tolerance in (0.015, *POSE_TOLERANCES):
+    for tolerance in TOL:
+        if tolerance == 0:
+            evidences = list(in_order(gather, [replace(m, fit=Fit(p, 0)) for m, p in zip(window, poses)]))
+            continue
         equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
         poses = step_together(before + poses, equations, times)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
