@@ -1,8 +1,10 @@
 """The neural blender: a small U-Net that turns a view's layers into colour and alpha."""
 
 from itertools import pairwise
+from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,8 +26,12 @@ BANK, LIVE, CLOUD = slice(0, 3), slice(3, 6), slice(6, 9)  # the texture; the fr
     RELIEF,  # the surface's depth against its neighbours', which marks inner outlines
     CONFIDENCE,  # the paper's: the cosine between the sensor's view and the camera's
     SCALE,  # the pixel's size
-) = range(9, 24)
-CHANNELS = 24
+    STRETCH,  # how far the skin is from moving rigidly
+    HIDDEN,  # how little the sensor sees of this bone
+    MISFIT,  # between the frame's depth and the surface, over the whole performer
+) = range(9, 27)
+CHANNELS = 27
+WEIGHTS_VERSION = "2"  # version 1 has no weights for the last three channels
 OWN_VIEW = 0.9986  # the confidence, 3 degrees from the sensor, from which the recorded pixels take over
 MULTIPLE = 16  # of which the layers' height and width must be
 
@@ -48,6 +54,12 @@ def blend_by_rule(layers: Tensor) -> Tensor:
     """Layers [B, CHANNELS, H, W] to straight RGBA [B, 4, H, W], with no network."""
     weights, alpha = rule_weights(layers)
     return torch.cat([mix(layers, weights), alpha], dim=1)
+
+
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """Of any version. Those trained on fewer channels ignore the others."""
+    tensors, first = load_file(path), "unet.down.0.0.weight"
+    return tensors | {first: functional.pad(tensors[first], (0, 0, 0, 0, 0, CHANNELS - tensors[first].shape[1]))}
 
 
 def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:

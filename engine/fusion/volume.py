@@ -67,7 +67,9 @@ def fuse_surface(rig: Rig, stand_in: StandIn, views: list[View], reach: float) -
     centres = (origin + cells * CELL).astype(np.float32)
     ties = bind_nearest(centres, rig.surface)
 
-    sums = np.zeros((len(cells), 8, 2 + RANKS), np.float32)  # weighted distance, weight, and the worst silhouette misses
+    sums = np.zeros(
+        (len(cells), 8, 2 + RANKS), np.float32
+    )  # weighted distance, weight, and the worst silhouette misses
     sums[..., 2:] = -TRUNCATION
     hands = ties.blend(rig.surface_binding.blend(HANDS[:, None]))
     limits = TRUNCATION + hands[:, 0] * (FINGER - TRUNCATION)

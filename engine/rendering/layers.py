@@ -23,7 +23,8 @@ def draw_layers(performer: Performer, live: Live, camera: Camera, pixel: float) 
     surface, shape = performer.surface, live.shape
     raster = rasterize(shape.vertices, live.faces, camera)
     covered = raster.face >= 0
-    values = np.column_stack([shape.vertices, shape.normals, live.gains, performer.texture.coverage])
+    doubts = live.filmed.doubts if live.filmed else np.ones_like(shape.vertices)
+    values = np.column_stack([shape.vertices, shape.normals, live.gains, performer.texture.coverage, doubts])
     attributes = raster.interpolate(values, surface.faces)
     nearest, outside = nearest_set(covered)
     edge = (cv2.distanceTransform(covered.view(np.uint8), cv2.DIST_L2, 3) - outside) * np.float32(pixel / EDGE_RANGE)
@@ -90,6 +91,7 @@ def _bank(
                 at = attributes[i, j]
                 for k in range(3):
                     layers[y, x, k] = layers[y, x, 3 + k] = layers[y, x, 6 + k] = min(colors[i, j, k] * at[6 + k], 1)
+                    layers[y, x, net.STRETCH + k] = at[10 + k]
                 ex, ey, ez = _towards(at, eye)
                 layers[y, x, net.FACING], layers[y, x, net.COVERAGE] = ex * at[3] + ey * at[4] + ez * at[5], at[9]
                 relief = 0.0

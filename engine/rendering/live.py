@@ -13,6 +13,7 @@ from ..fusion.surface import Shape, State
 from ..geometry.image import nearest_set
 from ..geometry.sampling import diffuse
 from ..tracking.observation import Observation
+from .doubts import doubts
 from .webs import tuck_in
 
 SEAM_FADE = 0.6  # per graph edge squared: the live frame's shading reaches a node or two into the unseen side
@@ -28,6 +29,7 @@ class Filmed:
     seen: Observation
     sight: Sight
     points: np.ndarray  # [M, 3], in the world: one for each pixel of the matte
+    doubts: np.ndarray  # [V, 3]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def go_live(performer: Performer, take: Look, state: State, seen: Observation | 
         return Live(shape, surface.faces, gains, None)
     shape, faces = tuck_in(surface, shape, seen)
     sight = look(surface, shape, seen)
-    filmed = Filmed(seen, sight, _points(performer, shape, seen, sight))
+    filmed = Filmed(seen, sight, _points(performer, shape, seen, sight), doubts(surface, state, seen, sight))
     return Live(shape, faces, gains * _match(performer, sight, gains), filmed)
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from safetensors.torch import load_file
 
-from ...models.blender import MULTIPLE, Blender
+from ...models.blender import MULTIPLE, Blender, read_weights
 from ..camera import Camera
 from ..fusion.performer import Performer
 from .layers import draw_layers
@@ -39,7 +38,7 @@ class Framing:
 @cache
 def load_blender(weights: Path = WEIGHTS_FILE) -> Blender:
     blender = Blender()
-    blender.load_state_dict(load_file(weights))
+    blender.load_state_dict(read_weights(weights))
     return blender.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

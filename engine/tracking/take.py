@@ -25,12 +25,13 @@ from .window import step_together, without_snaps
 WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
-TOL = (0.015, *POSE_TOLERANCES)
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
 
-def rough_fits(performer: Performer, observe: Observe, times: np.ndarray, up: np.ndarray, progress: Progress) -> list[Fit]:
+def rough_fits(
+    performer: Performer, observe: Observe, times: np.ndarray, up: np.ndarray, progress: Progress
+) -> list[Fit]:
     """A pose for every frame, good to a centimetre. Those with no observation are bridged from their neighbours."""
     rig = performer.surface.rig.thinned(SEARCH_SPACING)
     moments = follow(rig, performer.held, in_order(observe, range(len(times))), times, up)
@@ -84,10 +85,7 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for tolerance in TOL:
-        if tolerance == 0:
-            evidences = list(in_order(gather, [replace(m, fit=Fit(p, 0)) for m, p in zip(window, poses)]))
-            continue
+    for tolerance in (0.015, *POSE_TOLERANCES):
         equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
         poses = step_together(before + poses, equations, times)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]

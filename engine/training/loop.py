@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
-from ...models.blender import Blender
+from ...models.blender import WEIGHTS_VERSION, Blender, read_weights
 from ..files import atomic
 from ..progress import Progress
 from .losses import WEIGHTS, Perceptual, losses
@@ -25,7 +25,7 @@ def train(shards: list[Path], vgg: Path, checkpoint: Path, steps: int, seed: int
     torch.nn.init.zeros_(blender.unet.head.weight)  # so that training starts from the fixed rule
     first = 0
     if checkpoint.exists():
-        saved = load_file(checkpoint)
+        saved = read_weights(checkpoint)
         first = int(saved.pop("step"))
         blender.load_state_dict(saved)
     blender.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -51,4 +51,6 @@ def train(shards: list[Path], vgg: Path, checkpoint: Path, steps: int, seed: int
 
 def write_weights(path: Path, tensors: dict[str, torch.Tensor]) -> None:
     with atomic(path) as scratch:
-        save_file({name: tensor.contiguous().cpu() for name, tensor in tensors.items()}, scratch, {"version": "1"})
+        save_file(
+            {name: tensor.contiguous().cpu() for name, tensor in tensors.items()}, scratch, {"version": WEIGHTS_VERSION}
+        )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...models.blender import WEIGHTS_VERSION
 from ..cache import entry
 from ..capture import prepare
 from ..detection.detect import NobodyFoundError
@@ -58,4 +59,4 @@ def _shard(human: Path, motion: Path, seed: int, work: Path) -> Path:
             write_shard(folder / SHARD, case_examples(case, capture))
             del capture  # it maps a file in the scratch folder
 
-    return entry(work, "shards", [str(human), str(motion), str(seed)], build) / SHARD
+    return entry(work, "shards", [str(human), str(motion), str(seed), WEIGHTS_VERSION], build) / SHARD
