@@ -16,7 +16,7 @@ from ..progress import Progress, steps
 from ..tracking.observation import Observation
 from ..tracking.pulls import Pulls
 from ..tracking.search import HELD, SEARCH_SPACING, Search, best
-from ..tracking.solver import DAMPING, Expectation, pose_jacobian, pose_system
+from ..tracking.solver import Expectation, eliminate_pose, pose_jacobian, pose_system
 
 INDEPENDENT_VIEWS = 6  # however many views there are, they say no more about shape than this many unrelated ones
 STILLEST = np.radians(1.2)  # the least spread credited to a held joint
@@ -101,9 +101,7 @@ def _reduced_system(
     matrix += weighted @ apart
     vector += weighted @ (held.angles - pose.angles)
 
-    own, shared = slice(PARAMETERS), slice(PARAMETERS, None)
-    back = np.linalg.solve(matrix[own, own] + np.diag(DAMPING), np.column_stack([matrix[own, shared], vector[own]]))
-    reduced = np.column_stack([matrix[shared, shared], vector[shared]]) - matrix[shared, own] @ back
+    reduced, back = eliminate_pose(np.column_stack([matrix, vector]))
     return reduced[:, :-1], reduced[:, -1], back
 
 

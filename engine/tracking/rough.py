@@ -74,7 +74,7 @@ def _follow(rig: Rig, seen: Observation, last: list[Moment], time: float) -> Fit
     fit, fresh = search.refine(start, expected, CLOSING_IN[1:]), search.refine(search.on_keypoints(seen.keypoints))
     if fresh.misfit < fit.misfit - CLEARLY_BETTER:
         fit, fresh = fresh, fit
-    return search.swap_limbs(fit, [fresh.pose], expected)
+    return search.recover(search.swap_limbs(fit, [fresh.pose], expected))
 
 
 def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:

@@ -15,6 +15,7 @@ from .keypoint_pulls import keypoint_pulls
 from .observation import Observation
 from .pulls import Pulls
 from .solver import Expectation, fit_pose, strain
+from .strays import reaching
 
 SEARCH_SPACING = 0.036  # metres between the points of a rig that is quick to try starts with
 CLOSING_IN = (0.08, 0.06, 0.045, 0.035, 0.025, 0.02, 0.015)  # tolerances, metres
@@ -95,7 +96,7 @@ class Search:
         """The best of all starts, for a frame with no neighbour to go by."""
         free, turned = best(self.from_keypoints()), self.from_headings(held.angles, up)
         chosen = free if free.misfit < turned.misfit - CLEARLY_BETTER else turned
-        return self.swap_limbs(chosen, [free.pose, turned.pose], held)
+        return self.recover(self.swap_limbs(chosen, [free.pose, turned.pose], held))
 
     def _shift_onto(self, posed: Posed, centre: np.ndarray) -> np.ndarray:
         """Level with the keypoints in view, which serves a performer cut by the frame, and as far as the depth."""
@@ -104,6 +105,13 @@ class Search:
         ray = unit(centre - self.seen.camera.position)
         front = posed.points[:count][posed.normals @ ray < -0.3].mean(axis=0)
         return shift + ray * ((centre - front - shift) @ ray)
+
+    def recover(self, fit: Fit) -> Fit:
+        """Try the limbs on whatever the fit leaves unexplained."""
+        for start in reaching(self.rig, self.seen, fit.pose):
+            found = self.refine(start, Expectation(start.angles, SPREAD / 2), CLOSING_IN[2::2])
+            fit = found if found.misfit < fit.misfit - CLEARLY_BETTER else fit
+        return fit
 
     def swap_limbs(self, fit: Fit, others: list[Pose], expected: Expectation | None = None) -> Fit:
         """Try each limb as the other poses have it, and keep what explains the frame better."""

@@ -90,6 +90,15 @@ def fit_pose(
     return pose
 
 
+def eliminate_pose(system: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From one frame's [matrix | vector] for its pose and then some unknowns that frames share, that for those alone.
+
+    With it, [B | b] such that the pose's step is b - B @ theirs.
+    """
+    back = np.linalg.solve(system[:PARAMETERS, :PARAMETERS] + np.diag(DAMPING), system[:PARAMETERS, PARAMETERS:])
+    return system[PARAMETERS:, PARAMETERS:] - system[PARAMETERS:, :PARAMETERS] @ back, back
+
+
 def strain(pose: Pose) -> float:
     """How unusual the pose is, in the units of a misfit."""
     excess = pose.angles - pose.angles.clip(LEAST, MOST)

@@ -1,20 +1,23 @@
 """Learning from a take how its performer bends. The bank cannot tell, since it holds one pose."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from ..body.skeleton import NAMES, PARAMETERS, Pose
+from ..body.rig import Rig
+from ..body.skeleton import NAMES, Pose
 from ..body.tailoring import CHANGES, JOINTS, TAILORING, changes, tailored, tailoring_jacobian
 from ..fusion.surface import Surface
 from ..fusion.texture import Texture
 from ..parallel import in_order
 from .align import fine_evidence
 from .observation import Observation
-from .solver import DAMPING, pose_jacobian, pose_system
+from .solver import Evidence, eliminate_pose, pose_jacobian, pose_system
 
 INDEPENDENT_POSES = 6  # however many frames there are, they say no more than this many unrelated ones
 ROUNDS = (0.015, 0.012), (0.01, 0.008), (0.008, 0.008)  # tolerances, metres; the pattern is matched anew for each
+HABIT = 0.3  # how much the usual pose counts in each frame
 SYMMETRY = 0.7  # the correlation between a person's left and right
 
 
@@ -31,25 +34,26 @@ def _prior() -> np.ndarray:
 
 def fit_tailoring(plain: Surface, texture: Texture, frames: Sequence[tuple[Observation, Pose]]) -> np.ndarray:
     """Gauss-Newton on the tailoring and these frames' poses at once, eliminating the poses frame by frame."""
-    tailoring, poses = np.zeros(TAILORING), [pose for _, pose in frames]
+    tailoring, views, poses = np.zeros(TAILORING), [seen for seen, _ in frames], [pose for _, pose in frames]
     prior = _prior() * max(len(frames) / INDEPENDENT_POSES, 1)
     changed = changes(plain.rig, plain.rig.points, plain.rig.binding)
 
-    def reduced(index: int) -> tuple[np.ndarray, np.ndarray]:
-        posed = rig.pose(poses[index])
-        pulls = evidences[index](posed, tolerance)
+    def gather(surface: Surface, frame: tuple[Observation, Pose]) -> Evidence:
+        return fine_evidence(surface, texture, *frame)
+
+    def reduced(rig: Rig, tolerance: float, frame: tuple[Evidence, Pose]) -> tuple[np.ndarray, np.ndarray]:
+        evidence, pose = frame
+        posed = rig.pose(pose)
+        pulls = evidence(posed, tolerance)
         shared = tailoring_jacobian(rig, changed, posed, pulls.points, pulls.directions)
-        matrix, vector = pose_system(poses[index], np.hstack([pose_jacobian(rig, posed, pulls), shared]), pulls, 0.3)
-        system = np.column_stack([matrix, vector])
-        back = np.linalg.solve(matrix[:PARAMETERS, :PARAMETERS] + np.diag(DAMPING), system[:PARAMETERS, PARAMETERS:])
-        return system[PARAMETERS:, PARAMETERS:] - system[PARAMETERS:, :PARAMETERS] @ back, back
+        system = np.column_stack(pose_system(pose, np.hstack([pose_jacobian(rig, posed, pulls), shared]), pulls, HABIT))
+        return eliminate_pose(system)
 
     for tolerances in ROUNDS:
-        surface = plain.tailored(tailoring)
-        evidences = list(in_order(lambda i: fine_evidence(surface, texture, frames[i][0], poses[i]), range(len(poses))))
+        evidences = list(in_order(partial(gather, plain.tailored(tailoring)), zip(views, poses, strict=True)))
         for tolerance in tolerances:
-            rig = tailored(plain.rig, tailoring)
-            systems, backs = zip(*in_order(reduced, range(len(poses))), strict=True)
+            reduce = partial(reduced, tailored(plain.rig, tailoring), tolerance)
+            systems, backs = zip(*in_order(reduce, zip(evidences, poses, strict=True)), strict=True)
             system = np.sum(systems, axis=0)
             step = np.linalg.solve(system[:, :-1] + prior, system[:, -1] - prior @ tailoring)
             poses = [pose.moved(back[:, -1] - back[:, :-1] @ step) for pose, back in zip(poses, backs, strict=True)]
