@@ -15,7 +15,7 @@ NORMAL_REACH = 0.008  # metres; keeps a point from matching the far side of a th
 
 
 class Truth:
-    """`bank` is the fused surface as it was laid on some of the bank's frames, which says what each vertex stands for."""
+    """`bank` is the fused surface as it was laid on some of the bank's frames: that says what each vertex is."""
 
     def __init__(self, staged: Staging, bank: dict[int, Shape]) -> None:
         self._staged, model = staged, staged.person.model

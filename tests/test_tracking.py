@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from vcap.engine.body.skeleton import ANGLES, LEAST, MOST, NAMES, PARAMETERS, SPREAD, Pose, angles_of
+from vcap.engine.body.skeleton import ANGLES, LEAST, LIMBS, MOST, NAMES, PARAMETERS, SPREAD, Pose, angles_of
 from vcap.engine.body.template import load_template
 from vcap.engine.camera import Camera, look_at
 from vcap.engine.detection.detect import Detection
@@ -18,6 +18,7 @@ from vcap.engine.fusion.selector import select_views, signature
 from vcap.engine.geometry.mesh import unit
 from vcap.engine.geometry.raster import rasterize
 from vcap.engine.recordings.recording import Frame
+from vcap.engine.tracking.hidden import hidden_paths
 from vcap.engine.tracking.nonrigid import Give, build_graph, fit_offsets
 from vcap.engine.tracking.observation import observe
 from vcap.engine.tracking.pulls import Pulls
@@ -79,6 +80,25 @@ def test_a_pose_is_found_from_nothing_even_with_left_and_right_swapped(heading, 
     search = Search(RIG.thinned(SEARCH_SPACING), filmed(pose, rough.mirrored() if swapped else rough))
     found = search.from_nothing(Expectation(np.zeros(ANGLES), SPREAD), UP).pose
     assert np.linalg.norm(RIG.pose(found).joints - RIG.pose(pose).joints, axis=1).mean() < 0.012
+
+
+@pytest.mark.parametrize(("joint", "angles"), [("LeftArm", (10, 95, 0)), ("RightUpLeg", (10, 70, 0))])
+def test_a_lost_limb_is_found_from_depth_alone(joint, angles):
+    lost, raised = Pose.at_origin(np.zeros(ANGLES)), np.zeros(ANGLES)
+    raised[angles_of([NAMES.index(joint)])] = np.radians(angles)
+    search = Search(RIG.thinned(SEARCH_SPACING), filmed(Pose.at_origin(raised), true_keypoints(lost)))
+    found = search.recover(search.judge(lost)).pose
+    assert np.linalg.norm(RIG.pose(found).joints - RIG.pose(Pose.at_origin(raised)).joints, axis=1).max() < 0.05
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_hidden_arm_goes_on_moving_with_the_other_or_against_it(way):
+    times, left, right = np.arange(150) / 30, *angles_of([NAMES.index("LeftArm"), NAMES.index("RightArm")])[::3]
+    true, in_view = np.zeros((150, ANGLES)), np.ones((150, len(LIMBS)), bool)
+    true[:, left], true[:, right] = np.sin(4 * times), way * np.sin(4 * times)
+    tracked = true.copy()
+    tracked[70:95, right], in_view[70:95, 2] = 0, False
+    np.testing.assert_allclose(hidden_paths(tracked, in_view, times), true, atol=0.08)
 
 
 def test_frames_with_no_evidence_follow_their_neighbours():

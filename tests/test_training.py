@@ -8,11 +8,12 @@ from safetensors.torch import save_file
 
 from vcap.engine.evaluation.metrics import l1, ms_ssim, psnr
 from vcap.engine.progress import silent
+from vcap.engine.rendering.view import load_blender
 from vcap.engine.training import loop
 from vcap.engine.training.examples import case_examples
 from vcap.engine.training.losses import over
 from vcap.engine.training.shards import Crops, write_shard
-from vcap.models.blender import blend_by_rule
+from vcap.models.blender import CHANNELS, Blender, UNet, blend_by_rule
 
 
 @pytest.fixture
@@ -41,6 +42,15 @@ def test_training_beats_the_fixed_rule_and_resumes(samples, sample_capture, vgg,
             (over(blend(layers), 0.5) - over(true, 0.5)).square().mean() for blend in (blender, blend_by_rule)
         )
     assert ours < rule < 0.01
+
+
+def test_weights_of_version_1_give_the_picture_that_they_gave(tmp_path):
+    torch.manual_seed(0)
+    old, layers = Blender(), torch.rand(1, CHANNELS, 32, 32)
+    old.unet = UNet(24, 8, (32, 48, 64, 64))
+    save_file(old.state_dict(), tmp_path / "old.safetensors", {"version": "1"})
+    with torch.no_grad():
+        torch.testing.assert_close(load_blender(tmp_path / "old.safetensors")(layers), old(layers[:, :24]))
 
 
 def test_the_measures_agree_with_hand_calculations():

@@ -51,7 +51,7 @@ def changes(rig: Rig, points: np.ndarray, binding: Binding) -> np.ndarray:
 def tailoring_jacobian(
     rig: Rig, changed: np.ndarray, posed: Posed, points: np.ndarray, directions: np.ndarray
 ) -> np.ndarray:
-    """[R, TAILORING]: how far the rig's `points` [R] move along `directions`. `changed` is the plain rig's `changes`."""
+    """[R, TAILORING]: how far the rig's `points` [R] move along `directions`. `changed` is from `changes`."""
     binding, rotations = rig.binding[points], posed.world_from_rest[:, :3, :3].astype(np.float32)
     turned = (directions @ (rotations[PARENTS[1:]] - rotations[1:]).transpose(1, 0, 2).reshape(3, -1)).reshape(
         -1, JOINTS, 3

@@ -18,7 +18,7 @@ from ..recordings.recording import Frame, Recording
 from .floor import Floor
 from .following import Follower, Sighted
 from .keypoints import Keypoints
-from .matte import Matte, cut_matte
+from .matte import Matte, cut_matte, given_matte
 from .own_mattes import matte_files, read_matte
 from .upright import wrong_size
 
@@ -83,7 +83,7 @@ def detect(
         if seen is None:
             return None
         matte = (
-            cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if own is None else Matte(np.zeros(2, int), own)
+            cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if own is None else given_matte(seen.frame, own)
         )
         matte = _in_range(matte, seen.frame.depth, choices) if matte else None
         return Detection(seen.keypoints, matte, floor) if matte else None

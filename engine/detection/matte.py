@@ -81,6 +81,17 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     return Matte(np.array([left + x, top + y]), mask[y : y + height, x : x + width], shift) if width else None
 
 
+def given_matte(frame: Frame, mask: np.ndarray) -> Matte:
+    """The user's own mask [H, W] of the whole frame."""
+    depths = frame.depth[mask & (frame.depth > 0)]
+    if not len(depths):
+        return Matte(np.zeros(2, int), mask)
+    middle = float(np.median(depths))
+    pixel = middle / frame.camera.K[0, 0]
+    solid = _grow(mask, 2 * RIM / pixel) & (frame.depth > 0) & (np.abs(frame.depth - middle) < DEPTH_SLACK)
+    return Matte(np.zeros(2, int), mask, depth_shift(frame.color, solid, pixel)[0])
+
+
 def _search_box(sighting: Sighting, border: float, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
     rows, columns = np.nonzero(sighting.mask_logits[::4, ::4] > 0)
     if not len(rows):

@@ -14,11 +14,9 @@ from ..errors import VCapError
 from ..progress import Progress, silent, steps
 from ..rendering.view import Blend, load_blender
 from ..training.losses import Perceptual
-from .case import true_view
+from .case import flattened, subject_box, true_view
 from .metrics import l1, ms_ssim, psnr
 
-BACKDROP = 0.5  # mid-grey, so that neither dark nor light clothes hide a hole
-MARGIN = 16  # pixels around the true performer that are scored
 SHEET_VIEWS, SHEET_ROW = 8, 360  # columns, and a row's height in pixels
 
 
@@ -40,10 +38,9 @@ def evaluate(case: Path, vgg: Path | None, cache: Path | None = None, progress: 
     columns = []
     for index, view in enumerate(steps(views, "Scoring", progress)):
         true = true_view(case, view)
-        x, y, width, height = cv2.boundingRect(true[..., 3].copy())
-        box = np.s_[max(y - MARGIN, 0) : y + height + MARGIN, max(x - MARGIN, 0) : x + width + MARGIN]
+        box = subject_box(true)
         drawn = [capture.render(view.frame, view.in_world(capture.take), blend) for blend in stages.values()]
-        pictures = [_flat(image[box]) for image in (*drawn, true)]
+        pictures = [flattened(image[box]) for image in (*drawn, true)]
         for name, picture in zip(stages, pictures, strict=False):
             rows[name].append(_measure(picture, pictures[-1], perceptual))
         if index % -(-len(views) // SHEET_VIEWS) == 0:
@@ -60,11 +57,6 @@ def _stages() -> dict[str, Blend]:
         "rule": blend_by_rule,
         "output": load_blender(),
     }
-
-
-def _flat(image: np.ndarray) -> np.ndarray:
-    values = image / np.float32(255)
-    return BACKDROP + (values[..., :3] - BACKDROP) * values[..., 3:]
 
 
 def _measure(drawn: np.ndarray, true: np.ndarray, perceptual: Perceptual | None) -> dict[str, float]:

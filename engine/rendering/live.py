@@ -17,7 +17,7 @@ from .doubts import doubts
 from .webs import tuck_in
 
 SEAM_FADE = 0.6  # per graph edge squared: the live frame's shading reaches a node or two into the unseen side
-# Metres from each bone's surface within which a point is the performer's: fingers and hair stray, and the rest is tracked.
+# Metres from each bone's surface within which a point is the performer's: fingers and hair stray most.
 CLOSE = np.where(np.char.endswith(NAMES, "Hand") | np.char.endswith(NAMES, "Head"), 0.05, 0.022)
 HOLE_REACH = 0.03  # metres within which a pixel with no depth takes its neighbour's
 

@@ -11,7 +11,7 @@ VGG_LAYERS = {0: False, 2: True, 5: False, 7: True}  # convolutions up to conv2_
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PATCH = 8  # pixels
 PERCEPTUAL_CROPS = 2  # of each batch: VGG costs more than the blender does
-WEIGHTS = {"squared": 12.0, "l1": 1.0, "silhouette": 0.3, "temporal": 0.3, "contrast": 24.0, "perceptual": 0.015}
+WEIGHTS = {"squared": 12.0, "l1": 1.0, "silhouette": 0.3, "temporal": 0.3, "contrast": 20.0, "perceptual": 0.015}
 
 
 class Perceptual(nn.Module):
