@@ -17,8 +17,9 @@ from .doubts import doubts
 from .webs import tuck_in
 
 SEAM_FADE = 0.6  # per graph edge squared: the live frame's shading reaches a node or two into the unseen side
-# Metres from each bone's surface within which a point is the performer's: fingers and hair stray most.
-CLOSE = np.where(np.char.endswith(NAMES, "Hand") | np.char.endswith(NAMES, "Head"), 0.05, 0.022)
+CLOSE = 0.05  # metres from the surface within which a point is the performer's
+# The same for each bone, beside the surface's outline. Fingers and hair stray there; the rest is the matte's mistake.
+BESIDE = np.where(np.char.endswith(NAMES, "Hand") | np.char.endswith(NAMES, "Head"), CLOSE, 0.022)
 HOLE_REACH = 0.03  # metres within which a pixel with no depth takes its neighbour's
 
 
@@ -101,8 +102,9 @@ def _points(performer: Performer, shape: Shape, seen: Observation, sight: Sight)
     depth = np.where((seen.depth == 0) & (sight.front > 0), sight.front, depth) * seen.matte
     rows, columns = np.nonzero(depth)
     points = seen.camera.unproject(columns, rows, depth[rows, columns])
-    stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE.min())
+    stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE)
     kept, few = np.ones(len(points), bool), performer.surface.samples
-    gaps, nearest = cKDTree(shape.vertices[few]).query(points[stray], distance_upper_bound=CLOSE.max())
-    kept[stray] = gaps < np.append(performer.surface.rig.surface_binding.blend(CLOSE[:, None]), 0)[nearest]
+    gaps, nearest = cKDTree(shape.vertices[few]).query(points[stray], distance_upper_bound=CLOSE)
+    beside = np.append(performer.surface.rig.surface_binding.blend(BESIDE[:, None]), 0)[nearest]
+    kept[stray] = gaps < np.where(sight.front[rows, columns][stray] > 0, CLOSE, beside)
     return points[kept]
