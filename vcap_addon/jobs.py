@@ -159,7 +159,8 @@ class JobOperator(bpy.types.Operator):
         return self.execute(context)
 
     def _finish(self, outcome: Outcome) -> set[str]:
-        self.report({"INFO"}, outcome.summary)
+        if outcome.summary:
+            self.report({"INFO"}, outcome.summary)
         for note in outcome.notes:
             self.report({"WARNING"}, note)
         return {"FINISHED"}

@@ -64,9 +64,7 @@ def _frame_is_next(scene: bpy.types.Scene, *_: object) -> None:
 
 def _run(job: Job) -> None:
     try:
-        outcome = run(job)
-        if outcome.summary.startswith("Baked"):
-            print(f"VCap: {outcome.summary}", flush=True)
+        run(job)
     except VCapError as error:
         print(f"VCap: Error: {error}", file=sys.stderr, flush=True)
 
@@ -76,9 +74,9 @@ def _freshen(name: str, frames: Sequence[int]) -> Job:
     sync_scene(scene)
     shown = [item for item in renderable(scene.view_layers) if part(item, "rig") and may_show(item)]
     if scene.vcap.final != "BAKE" or not shown:
-        return Outcome("Nothing to bake")
+        return Outcome("")
     try:
-        return (yield from bake(scene, frames, tracked_only=True))
+        return Outcome("", (yield from bake(scene, frames, tracked_only=True)).notes)
     except VCapError as error:
         _hide_stale(bpy.data.scenes[name], frames)
         raise VCapError(f"{error} Until then, frames that are not baked show the textured mesh.") from error
@@ -94,13 +92,6 @@ def _hide_stale(scene: bpy.types.Scene, frames: Sequence[int]) -> None:
         show_frames(find_again(uid), set(shown_frames(find_again(uid))) - numbers)
 
 
-def _for(waiting: Waiting) -> Job:
-    try:
-        return (yield from _freshen(waiting.scene, waiting.frames))
-    finally:
-        waiting.done.set()
-
-
 class BakeForRender(JobOperator):
     """Bake what has changed, while a render waits"""
 
@@ -110,19 +101,24 @@ class BakeForRender(JobOperator):
     shares_escape = True  # so that Esc stops the render too
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, _for(_waiting[0])) if _waiting else {"CANCELLED"}
+        return self.start(context, _freshen(_waiting[0].scene, _waiting[0].frames)) if _waiting else {"CANCELLED"}
 
 
 def _look() -> float:
     _looked[0] = time.monotonic()
-    if _waiting and not _waiting[0].started and not jobs.running:
+    if _waiting and not jobs.running:
         waiting, manager = _waiting[0], bpy.context.window_manager
-        waiting.started = True
         with bpy.context.temp_override(window=manager.windows[-1]):
-            if manager.is_interface_locked:  # operators then get no events
-                _run(_for(waiting))
+            if waiting.started:
+                # Blender crashes if the window builds its graph for the changed scene while the render builds its own.
+                for window in manager.windows:
+                    window.view_layer.update()
+                waiting.done.set()
+            elif manager.is_interface_locked:  # operators then get no events
+                _run(_freshen(waiting.scene, waiting.frames))
             else:
                 bpy.ops.vcap.bake_for_render("INVOKE_DEFAULT")
+        waiting.started = True
     return POLL
 
 
