@@ -3,6 +3,7 @@
 python3.11 run.py demo     the demo (vcap demo)
 python3.11 run.py test     the tests (pytest)
 python3.11 run.py setup    nothing more
+python3.11 run.py blenders the add-on's tests under bpy 4.2 and the newest bpy, which needs python3.13 too
 """
 
 import hashlib
@@ -16,6 +17,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 REQUIREMENTS = ["torch==2.13.0", "--editable", ".[blender,dev,record]"]
+
+OTHER_BLENDERS = {"4.2": (sys.executable, ["bpy==4.2.*", "numpy<2"]), "newest": ("python3.13", ["--upgrade", "bpy"])}
 
 
 def set_up() -> None:
@@ -36,8 +39,25 @@ def set_up() -> None:
     stamp.write_text(wanted)
 
 
+def test_other_blenders(arguments: list[str]) -> int:
+    """Each has an environment with no engine in it, as in the Blender program, and uses .venv's."""
+    status = 0
+    for name, (base, requirements) in OTHER_BLENDERS.items():
+        python = ENVIRONMENT / f"bpy-{name}" / PYTHON.relative_to(ENVIRONMENT)
+        install = [python, "-m", "pip", "install", "--quiet"]
+        try:
+            subprocess.run([base, "-m", "venv", python.parents[1]], check=True)
+            subprocess.run([*install, *requirements, "pytest", "opencv-python-headless", "av", "openexr"], check=True)
+            subprocess.run([*install, "--no-deps", "--editable", ROOT], check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            sys.exit(f"Cannot set up bpy {name} with {base}: {error}")
+        variables = os.environ | {"VCAP_PYTHON": str(PYTHON)}
+        status |= subprocess.call([python, "-m", "pytest", "tests/blender", *arguments], cwd=ROOT, env=variables)
+    return status
+
+
 def main(arguments: list[str]) -> int:
-    if not arguments or arguments[0] not in ("demo", "test", "setup"):
+    if not arguments or arguments[0] not in ("demo", "test", "setup", "blenders"):
         print(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2
     set_up()
@@ -45,6 +65,8 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([PYTHON, "-m", "vcap", *arguments])
     if arguments[0] == "test":
         return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    if arguments[0] == "blenders":
+        return test_other_blenders(arguments[1:])
     print(f"The engine's Python is {PYTHON}")
     return 0
 

@@ -12,7 +12,7 @@ RECORD = "bake.json"
 SHELL = "shell.npz"  # `vertices`, `faces`, and `uvs` into HIDDEN
 POSITIONS, PROJECTION = "positions.pc2", "projection.pc2"  # the shell's vertices, and their u, v and depth
 HIDDEN = "hidden.png"  # colours for the parts of the shell that the picture does not show
-COLOR, LAYER = "color_{:04d}.png", "layer_{:04d}.png"  # by scene frame: the picture, and the depths that it lies on
+COLOR, LAYER = "color_{:04d}.png", "layer_{:04d}.png"  # by scene frame: the picture, and its depths and alpha
 
 
 @dataclass(frozen=True)

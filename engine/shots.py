@@ -45,9 +45,13 @@ def check_destination(folder: Path, sources: Sequence[Recording]) -> None:
 
 
 def write_png(path: Path, image: np.ndarray) -> None:
-    """Write [H, W, 4] uint8 RGBA atomically."""
+    """Write uint8 RGB [H, W, 3] or RGBA [H, W, 4] atomically."""
     with atomic(path) as scratch:
-        scratch.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA))[1].data)
+        scratch.write_bytes(
+            cv2.imencode(
+                ".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA if image.shape[2] == 4 else cv2.COLOR_RGB2BGR)
+            )[1].data
+        )
 
 
 def render_in_order(capture: Renderer, views: Iterable[tuple[int, Camera]]) -> Iterator[np.ndarray]:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -51,9 +52,13 @@ def blender(tmp_path_factory):
     """Runs Blender with settings of its own, into which the extension was built and installed."""
     home = tmp_path_factory.mktemp("blender")
 
-    def run(*arguments, **environment):
+    def run(*arguments, window=False, **environment):
+        if window and BLENDER.endswith("real-blender"):  # this wrapper brings a virtual screen
+            arguments = ["--sh", shlex.join(["blender", *map(str, arguments)])]
         environment = engine_environment() | {"BLENDER_USER_RESOURCES": str(home)} | environment
-        finished = subprocess.run([BLENDER, *arguments], env=environment, cwd=ROOT, capture_output=True, text=True)
+        finished = subprocess.run(
+            [BLENDER, *arguments], env=environment, cwd=ROOT, timeout=900, capture_output=True, text=True
+        )
         print(finished.stdout, finished.stderr)
         assert "Traceback" not in finished.stdout + finished.stderr
         return finished
@@ -132,3 +137,40 @@ def test_the_blender_program_makes_the_scene_too(blender, samples, tmp_path):
     finished = blender("-b", tmp_path / "shot.blend", "-c", "vcap", "render", "-e", "1", "-o", "//shots")
     assert finished.returncode == 0
     assert cv2.imread(str(tmp_path / "shots" / "Camera" / "0001.png"), cv2.IMREAD_UNCHANGED)[..., 3].mean() > 5
+
+
+@needs_bpy
+@needs_blender
+def test_the_command_bakes_a_scene_that_renders_with_factory_settings(blender, demo, shot_by_bpy, tmp_path):
+    shutil.copytree(demo, tmp_path / "shot")
+    finished = blender("-b", tmp_path / "shot" / "shot.blend", "-c", "vcap", "bake", "-s", "30", "-e", "30")
+    assert finished.returncode == 0 and "1 frame to bake, about 1 MB on disk" in finished.stdout
+    moved = (tmp_path / "shot").rename(tmp_path / "moved")
+    script = "import bpy; cycles = bpy.context.scene.cycles; cycles.samples, cycles.use_denoising = 4, False"
+    arguments = "-E", "CYCLES", "--python-expr", script, "-o", "//native/", "-s", "30", "-e", "30", "-a"
+    assert blender("-b", "--factory-startup", moved / "shot.blend", *arguments).returncode == 0
+    inside = cv2.erode(shot_by_bpy[..., 3], np.ones((5, 5))) == 255
+    assert np.abs(cv2.imread(str(moved / "native" / "0030.png")) - shot_by_bpy[..., :3].astype(int))[inside].mean() < 4
+
+
+@needs_blender
+def test_an_artist_imports_previews_and_presses_f12_in_the_window(blender, samples, sample_capture, tmp_path):
+    if not (BLENDER.endswith("real-blender") or os.environ.get("DISPLAY")):
+        pytest.skip("needs a screen")
+    script = ROOT / "tests" / "in_the_window.py"
+    finished = blender(
+        "--enable-event-simulate",
+        "-p",
+        "0",
+        "0",
+        "900",
+        "700",
+        "--python",
+        script,
+        "--",
+        samples,
+        tmp_path,
+        window=True,
+    )
+    assert finished.returncode == 0 and "The session went well" in finished.stdout
+    assert (cv2.imread(str(tmp_path / "f12.png"), cv2.IMREAD_UNCHANGED)[..., 3] > 128).any(axis=1).mean() > 0.4

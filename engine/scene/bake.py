@@ -3,7 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 from filelock import FileLock
 
@@ -33,7 +32,7 @@ def bake(capture: Capture, request: BakeRequest, progress: Progress) -> None:
         def make(frame: BakeFrame) -> tuple[list[float], np.ndarray, np.ndarray]:
             baked = bake_frame(capture, frame.view, request.filter_size)
             write_png(waiting / names.COLOR.format(frame.number), baked.color)
-            write_png(waiting / names.LAYER.format(frame.number), cv2.cvtColor(baked.layer, cv2.COLOR_RGB2RGBA))
+            write_png(waiting / names.LAYER.format(frame.number), baked.layer)
             return frame.terms, transform(request.stage_from_world, baked.positions), baked.projection
 
         batch: Samples = {}
@@ -78,7 +77,7 @@ def _stored(folder: Path, record: Record) -> Samples:
 
 def _write_shell(capture: Capture, folder: Path) -> None:
     uvs, colors = hidden_colors(capture)
-    write_png(folder / names.HIDDEN, cv2.cvtColor(colors, cv2.COLOR_RGB2RGBA))
+    write_png(folder / names.HIDDEN, colors)
     surface = capture.performer.surface
     with atomic(folder / names.SHELL) as scratch:
         np.savez(scratch, vertices=surface.vertices[surface.samples], faces=surface.rig.faces, uvs=uvs)

@@ -24,6 +24,7 @@ from .passes import draw_color
 
 INFLATION = 0.012  # metres from the surface to the shell
 GROWTH_ROUNDS, GROWTH_REACH = 3, 0.035  # of stretching the shell over fingers and props, and metres that it drags along
+RIM = 3  # pixels
 LAYER = 0.015  # metres of depth that count as one layer
 FILTER_SIGMA = 0.28  # of the filter size, for the bell that Cycles and EEVEE weigh samples by
 MOST_SPILL = 0.14  # of a pixel onto each neighbour that is made up for; a wider filter was chosen for its blur
@@ -33,8 +34,10 @@ MOST_SPILL = 0.14  # of a pixel onto each neighbour that is made up for; a wider
 class BakedFrame:
     positions: np.ndarray  # [N, 3], in the world
     projection: np.ndarray  # [N, 3]: u and v in the pictures, and depth from 0 to 1
-    color: np.ndarray  # [h, w, 4] uint8, sRGB with straight alpha: the part of the view that the performer is in
-    layer: np.ndarray  # [h, w, 3] uint8: in red and green, the least and greatest depth at which `color` shows
+    color: np.ndarray  # [h, w, 3] uint8, sRGB: the part of the view that the performer is in
+    # [h, w, 3] uint8: the least and greatest depth at which `color` shows, and its alpha. Cycles would divide `color`
+    # by an alpha of its own before converting its colour space, which makes soft edges white.
+    layer: np.ndarray
 
 
 def bake_frame(capture: Capture, view: View, filter_size: float) -> BakedFrame:
@@ -43,9 +46,12 @@ def bake_frame(capture: Capture, view: View, filter_size: float) -> BakedFrame:
     color = np.pad(draw_color(capture, live, view), [(2, 2), (2, 2), (0, 0)])
     left, top, width, height = cv2.boundingRect(cv2.dilate(color[..., 3], np.ones((5, 5), np.uint8)))
     if not width:
-        return BakedFrame(positions, 0 * positions, color[:1, :1], color[:1, :1, :3])
+        return BakedFrame(positions, 0 * positions, color[:1, :1, :3], color[:1, :1, :3])
     color, camera = color[top : top + height, left : left + width], view.camera.window(left - 2, top - 2, width, height)
     front = rasterize(live.shape.vertices, live.faces, camera).depth
+    # A limb's layer also owns a rim around it, where the picture still has some of its colour.
+    front = cv2.erode(np.where(front > 0, front, np.float32(1e31)), np.ones((2 * RIM + 1,) * 2, np.uint8))
+    front[front > 1e30] = 0
     outwards = 1.0 if np.linalg.det(camera.world_from_camera) > 0 else -1.0
     for rounds_left in reversed(range(GROWTH_ROUNDS + 1)):
         projected = camera.project(positions)
@@ -60,12 +66,10 @@ def bake_frame(capture: Capture, view: View, filter_size: float) -> BakedFrame:
     depth = ((owner.ravel()[nearest_set(owner > 0)[0]] - least) / span).astype(np.float32)
     around = np.ones((3, 3), np.uint8)
     near, far = np.floor(255 * (cv2.erode(depth, around) - slack)), np.ceil(255 * (cv2.dilate(depth, around) + slack))
-    layer = (
-        np.dstack([near, far, 0 * far]).clip(0, 255).astype(np.uint8)
-        * (cv2.dilate(color[..., 3], around) > 0)[..., None]
-    )
+    color = sharpened(color, filter_size)
+    layer = np.dstack([near, far, color[..., 3]]).clip(0, 255).astype(np.uint8) * (color[..., 3:] > 0)
     projection = (projected - [-0.5, height - 0.5, least]) / [width, -height, span]
-    return BakedFrame(positions, projection, sharpened(color, filter_size), layer)
+    return BakedFrame(positions, projection, color[..., :3], layer)
 
 
 def _growth(camera: Camera, positions: np.ndarray, projected: np.ndarray, bare: np.ndarray) -> np.ndarray:
@@ -107,14 +111,14 @@ def _owners(projected: np.ndarray, faces: np.ndarray, outwards: float, front: np
 
 
 def sharpened(image: np.ndarray, filter_size: float) -> np.ndarray:
-    """The RGBA picture that a pixel filter of this size blurs back into `image`. Colours run on past the outline."""
+    """The RGBA picture that a pixel filter of this size blurs back into `image`."""
     spill = min(ndtr(-0.5 / (FILTER_SIGMA * max(filter_size, 0.01))), MOST_SPILL)
     inverse = np.roll(np.fft.irfft(1 / (1 - 2 * spill * (1 - np.cos(np.linspace(0, np.pi, 9))))), 2)[:5]
     inverse /= inverse.sum()
     colors = to_linear(image.reshape(-1, 4)[nearest_set(image[..., 3] > 0)[0], :3])
     sharp = cv2.sepFilter2D(np.dstack([colors, image[..., 3].astype(np.float32)]), -1, inverse, inverse)
     alpha = np.where(image[..., 3] % 255, np.rint(sharp[..., 3]).clip(0, 255), image[..., 3]).astype(np.uint8)
-    return np.dstack([to_srgb(sharp[..., :3]) * (cv2.dilate(alpha, np.ones((3, 3), np.uint8)) > 0)[..., None], alpha])
+    return np.dstack([to_srgb(sharp[..., :3]) * (alpha[..., None] > 0), alpha])
 
 
 def hidden_colors(capture: Capture) -> tuple[np.ndarray, np.ndarray]:

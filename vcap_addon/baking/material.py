@@ -42,7 +42,6 @@ def shell_material(name: str, folder: Path, first: int) -> bpy.types.Material:
 
     def picture(pattern: str, label: str = "") -> bpy.types.Node:
         image = load_sequence(folder / pattern.format(first))
-        image.alpha_mode = "CHANNEL_PACKED"
         # The pictures' pixels are the render's own, which interpolation would only blur.
         node = tree.add(
             "ShaderNodeTexImage", projection, image=image, interpolation="Closest", extension="CLIP", label=label
@@ -52,7 +51,7 @@ def shell_material(name: str, folder: Path, first: int) -> bpy.types.Material:
 
     layer = picture(bake_folder.LAYER)
     layer.image.colorspace_settings.is_data = True
-    near, far, _ = tree.add("ShaderNodeSeparateXYZ", layer).outputs
+    near, far, alpha = tree.add("ShaderNodeSeparateXYZ", layer).outputs
     depth = tree.add("ShaderNodeSeparateXYZ", projection).outputs["Z"]
     ahead, behind = tree.math("LESS_THAN", depth, near), tree.math("GREATER_THAN", depth, far)
     gain, colors = tree.add("ShaderNodeAttribute", attribute_type="OBJECT", attribute_name=GAIN), []
@@ -63,7 +62,7 @@ def shell_material(name: str, folder: Path, first: int) -> bpy.types.Material:
         )
         colors.append(_mix(tree, "VECTOR", behind, shown, tree.vectors("MULTIPLY", hidden, gain)))
     # Only the layer that owns a soft edge draws it, or two layers would make it twice as dense.
-    alpha = _mix(tree, "FLOAT", behind, shown.outputs["Alpha"], tree.math("GREATER_THAN", shown.outputs["Alpha"], 0.99))
+    alpha = _mix(tree, "FLOAT", behind, alpha, tree.math("GREATER_THAN", alpha, 0.99))
     skipped = tree.math("MAXIMUM", ahead, tree.add("ShaderNodeNewGeometry").outputs["Backfacing"])
     finish(material, tree, colors[0], colors[1], tree.math("MAXIMUM", tree.math("SUBTRACT", 1, alpha), skipped))
     return material
