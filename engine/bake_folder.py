@@ -10,7 +10,8 @@ from .files import atomic
 VERSION = 1
 RECORD = "bake.json"
 SHELL = "shell.npz"  # `vertices`, `faces`, and `uvs` into HIDDEN
-POSITIONS, PROJECTION = "positions.pc2", "projection.pc2"  # the shell's vertices, and their u, v and depth
+# The shell's vertices, and their u, v and depth. Named by their first frame, which a saved .blend counts on.
+POSITIONS, PROJECTION = "positions_{:04d}.pc2", "projection_{:04d}.pc2"
 HIDDEN = "hidden.png"  # colours for the parts of the shell that the picture does not show
 COLOR, LAYER = "color_{:04d}.png", "layer_{:04d}.png"  # by scene frame: the picture, and its depths and alpha
 
@@ -18,7 +19,11 @@ COLOR, LAYER = "color_{:04d}.png", "layer_{:04d}.png"  # by scene frame: the pic
 @dataclass(frozen=True)
 class Record:
     shell: str  # the identity of the puppet that the shell was made for
-    terms: dict[int, list[float]]  # of each baked scene frame. The caches' first sample is the earliest of these frames
+    terms: dict[int, list[float]]  # of each baked scene frame
+
+    @property
+    def first(self) -> int:
+        return min(self.terms, default=0)
 
 
 EMPTY = Record("", {})
@@ -33,7 +38,8 @@ def read_record(folder: Path) -> Record:
         record = Record(stored["shell"], {int(frame): terms for frame, terms in stored["frames"].items()})
     except (OSError, ValueError, LookupError, TypeError):
         return EMPTY
-    return record if all((folder / name).is_file() for name in (SHELL, POSITIONS, PROJECTION, HIDDEN)) else EMPTY
+    needed = SHELL, HIDDEN, POSITIONS.format(record.first), PROJECTION.format(record.first)
+    return record if all((folder / name).is_file() for name in needed) else EMPTY
 
 
 def write_record(folder: Path, record: Record) -> None:

@@ -50,7 +50,8 @@ class Worker:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def serves(self, python: str, variables: dict[str, str]) -> bool:
-        return (python, variables) == (self._python, self._variables) and self._process.poll() is None
+        changed = {name for name, _ in variables.items() ^ self._variables.items() if name.startswith("VCAP_")}
+        return python == self._python and not changed and self._process.poll() is None
 
     def ask(self, request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
         """Yields often while the engine works, and returns its reply."""

@@ -14,7 +14,7 @@ from .performer import performers
 from .planning import renderable
 
 LAYER, SET, MATTES = "VCap Holdout", "VCap Set", "VCap Mattes"
-SHOTS, OVER = "VCap Shots", "VCap Over"  # nodes
+SHOTS, STRAIGHT, FILMED, OVER = "VCap Shots", "VCap Straight", "VCap As Filmed", "VCap Over"  # nodes
 SAMPLES = 16  # enough for an outline
 
 
@@ -23,15 +23,28 @@ def set_up_compositor(scene: bpy.types.Scene, first: Path) -> None:
     scene.vcap.final, scene.render.use_compositing = "COMPOSITE", True
     _holdout_layer(scene)
     tree, result = _result(scene)
-    if SHOTS not in tree.nodes:
+    if not all(name in tree.nodes for name in (SHOTS, STRAIGHT, FILMED, OVER)):
+        for name in {SHOTS, STRAIGHT, FILMED, OVER} & set(tree.nodes.keys()):
+            tree.nodes.remove(tree.nodes[name])
         _add_nodes(Tree(tree), scene, result)
     shots = tree.nodes[SHOTS]
     shots.image = load_sequence(first)
     play_every_frame(shots)
     shots.image.reload()
-    unmultiply = tree.nodes[f"{SHOTS} Straight"]
+    unmultiply = tree.nodes[STRAIGHT]
     tree.links.new(shots.outputs[0], unmultiply.inputs[0])
-    tree.nodes[f"{SHOTS} As Filmed"].from_color_space = filmed_space(scene)
+    follow_scene(scene)
+
+
+def follow_scene(scene: bpy.types.Scene) -> None:
+    """Keep the nodes and the holdout layer, if the scene has them, to its view transform and to what F12 shows."""
+    tree = scene.node_tree if bpy.app.version < (5, 0) else scene.compositing_node_group
+    if tree and OVER in tree.nodes and FILMED in tree.nodes and LAYER in scene.view_layers:
+        tree.nodes[OVER].mute = scene.vcap.final != "COMPOSITE"
+        scene.view_layers[LAYER].use, tree.nodes[FILMED].from_color_space = (
+            not tree.nodes[OVER].mute,
+            filmed_space(scene),
+        )
 
 
 def _holdout_layer(scene: bpy.types.Scene) -> None:
@@ -81,14 +94,12 @@ def _add_nodes(tree: Tree, scene: bpy.types.Scene, result: bpy.types.NodeSocket)
     render = renders[0] if renders else tree.add("CompositorNodeRLayers", scene=scene)
     fed = [link.to_socket for link in render.outputs[0].links] + [result] * (not result.is_linked)
     tree.add("CompositorNodeImage", name=SHOTS)
-    straight = _alpha_node(tree, "PREMUL_TO_STRAIGHT", "To Straight", name=f"{SHOTS} Straight")
+    straight = _alpha_node(tree, "PREMUL_TO_STRAIGHT", "To Straight", name=STRAIGHT)
     # The view transform is undone, so that the performer looks as filmed after it.
     encoded = tree.add(
         "CompositorNodeConvertColorSpace", straight, from_color_space="Linear Rec.709", to_color_space="sRGB"
     )
-    filmed = tree.add(
-        "CompositorNodeConvertColorSpace", encoded, to_color_space="Linear Rec.709", name=f"{SHOTS} As Filmed"
-    )
+    filmed = tree.add("CompositorNodeConvertColorSpace", encoded, to_color_space="Linear Rec.709", name=FILMED)
     shot = _alpha_node(tree, "STRAIGHT_TO_PREMUL", "To Premultiplied", filmed)
     holdout = tree.add("CompositorNodeRLayers", scene=scene, layer=LAYER)
     matte = holdout.outputs.get("Emit") or holdout.outputs["Emission"]

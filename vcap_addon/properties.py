@@ -15,6 +15,7 @@ from bpy.props import (
 from ..engine.choices import AUTOMATIC
 from .baking.shell import sync_scene
 from .bank import arrange_cards
+from .compositor import follow_scene
 from .controls import apply_floor, apply_look, apply_time
 from .corrections import apply_corrections
 from .reading import Reading
@@ -25,6 +26,11 @@ STILL: dict[str, set[str]] = {"options": set()}  # cannot be keyframed
 
 def _is_bank(settings: "ObjectSettings", candidate: bpy.types.Object) -> bool:
     return candidate.vcap.role == "BANK"
+
+
+def _final_changed(settings: "SceneSettings", context: bpy.types.Context) -> None:
+    sync_scene(settings.id_data)
+    follow_scene(settings.id_data)
 
 
 _TIME = STILL | {"update": lambda settings, _: apply_time(settings.id_data)}
@@ -257,7 +263,7 @@ class SceneSettings(bpy.types.PropertyGroup):
             ),
             ("MESH", "Textured Mesh", "Their meshes, as the viewport has them", 2),
         ],
-        update=lambda settings, _: sync_scene(settings.id_data),
+        update=_final_changed,
         **STILL,
     )
     show_neural: BoolProperty(

@@ -15,6 +15,7 @@ from .native.meshes import blend_relative
 from .reading import described, values_of
 
 FIELDS = "source", "mattes", "depth_folder"  # the settings that hold paths
+PARTS = ".json", ".txt", ".csv", ".png", ".jpg", ".jpeg"  # files that stand for the folder that they are in
 
 # From 4.5, Blender warns about `//` in a path property unless it has this option, which older versions refuse.
 PATH_OPTIONS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
@@ -72,8 +73,12 @@ def size_of(path: Path | None) -> int | None:
     None if the path leads nowhere. Panels ask often, so the answer stands until a job clears the cache.
     """
     try:
-        if path is None or path.is_file():
-            return path.stat().st_size if path else 0
+        if path is None:
+            return 0
+        if path.is_file():
+            if path.suffix.lower() not in PARTS:
+                return path.stat().st_size
+            path = path.parent
         inside = [entry for entry in path.iterdir() if entry.is_dir() and not entry.name.endswith("_vcap")]
         files = (entry for folder in inside or [path] for entry in os.scandir(folder))
         return sum(entry.stat().st_size for entry in files if entry.is_file() and entry.name[0] != ".")

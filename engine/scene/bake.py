@@ -57,19 +57,19 @@ def _join(capture: Capture, folder: Path, waiting: Path, batch: Samples) -> None
     baked = np.array(sorted(samples))
     # Frames in a gap are not shown, but motion blur looks a frame to each side.
     nearest = baked[np.searchsorted((baked[:-1] + baked[1:]) / 2, np.arange(baked[0], baked[-1] + 1))].tolist()
-    write_pc2(folder / names.POSITIONS, (samples[frame][1] for frame in nearest))
-    write_pc2(folder / names.PROJECTION, (samples[frame][2] for frame in nearest))
+    write_pc2(folder / names.POSITIONS.format(baked[0]), (samples[frame][1] for frame in nearest))
+    write_pc2(folder / names.PROJECTION.format(baked[0]), (samples[frame][2] for frame in nearest))
     for name in (pattern.format(frame) for frame in batch for pattern in (names.COLOR, names.LAYER)):
         (waiting / name).replace(folder / name)
     write_record(folder, Record(shell, {frame: sample[0] for frame, sample in samples.items()}))
 
 
 def _stored(folder: Path, record: Record) -> Samples:
+    first = record.first
     try:
-        positions, projections = read_pc2(folder / names.POSITIONS), read_pc2(folder / names.PROJECTION)
+        positions, projections = (read_pc2(folder / name.format(first)) for name in (names.POSITIONS, names.PROJECTION))
     except ValueError:  # cut short in a copy
         return {}
-    first = min(record.terms)
     return {
         frame: (terms, positions[frame - first], projections[frame - first]) for frame, terms in record.terms.items()
     }

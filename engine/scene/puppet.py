@@ -8,7 +8,7 @@ import numpy as np
 from ..body.skeleton import NAMES, PARENTS
 from ..camera import transform
 from ..capture import Capture
-from ..coverage import SEEN, coverage_picture
+from ..coverage import BACKDROP, SEEN, coverage_picture
 from ..fusion.surface import Surface
 from ..geometry.mesh import unit
 from ..messages import OFFSET_RANGE, BankViews, Puppet
@@ -83,10 +83,10 @@ def picture_views(capture: Capture, bank: Footage) -> BankViews:
         left = person.across("shoulder") + person.across("hip")
         angle = np.arctan2(-forward @ right / FORWARD, left @ right / ACROSS)
         scale = min(CARD[0] / seen.matte.shape[1], CARD[1] / seen.matte.shape[0])
-        cut = np.where(seen.matte[..., None], seen.color, np.uint8(70))
+        cut = np.where(seen.matte[..., None], seen.color, np.uint8(BACKDROP))
         small = cv2.resize(cut, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)[: CARD[1], : CARD[0]]
         spare = np.array(CARD[::-1]) - small.shape[:2]
-        framed = np.pad(small, [*zip(spare // 2, spare - spare // 2), (0, 0)], constant_values=70)
+        framed = np.pad(small, [*zip(spare // 2, spare - spare // 2), (0, 0)], constant_values=BACKDROP)
         return angle, cv2.putText(framed, str(frame), (4, 22), 0, 0.7, (255,) * 3, 2, cv2.LINE_AA)
 
     frames = bank_views(bank)

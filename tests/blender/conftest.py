@@ -26,7 +26,10 @@ def scene(monkeypatch):
     bpy.context.scene.frame_end = 3
     bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = 160, 120
     yield bpy.context.scene
+    idle = vcap.vcap_addon.client._idle
+    kept, idle[:] = idle[:], []  # starting an engine for each test would take longer than the tests
     vcap.unregister()
+    idle[:] = kept
 
 
 @pytest.fixture

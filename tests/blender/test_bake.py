@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
+import vcap
 from vcap.vcap_addon import command
 from vcap.vcap_addon.baking.place import own_folder
 from vcap.vcap_addon.baking.status import bake_status
@@ -122,9 +123,7 @@ def test_an_animation_bakes_itself(performer, tmp_path):
     assert sorted(stamps(performer)) == ["color_0001.png", "color_0003.png", "color_0005.png"]
 
 
-def test_without_an_engine_a_stale_frame_shows_the_mesh_and_a_good_one_its_bake(
-    performer, shoot, f12, psnr, monkeypatch, capfd
-):
+def test_without_an_engine_a_stale_frame_shows_the_mesh_and_a_good_one_its_bake(performer, shoot, f12, psnr, capfd):
     bpy.ops.vcap.bake(start_frame=1, end_frame=1)
     good, source = f12(1), performer.vcap.source
     performer.vcap.source = "/nowhere"
@@ -162,3 +161,30 @@ def test_a_bake_made_before_the_first_save_moves_beside_the_file(scene, sample_b
     assert paths and all(path.startswith("//first_vcap") and Path(bpy.path.abspath(path)).exists() for path in paths)
     bpy.ops.vcap.delete_bake()
     assert not (tmp_path / "first_vcap").exists() and "Performer Bake" not in bpy.data.objects
+
+
+def test_baking_an_earlier_frame_without_saving_leaves_the_saved_file_whole(performer):
+    bpy.ops.vcap.bake(start_frame=9, end_frame=9)
+    bpy.ops.wm.save_mainfile()
+    cache = Path(bpy.path.abspath(performer.vcap.shell.modifiers[0].filepath))
+    saved = cache.read_bytes()
+    bpy.ops.vcap.bake(start_frame=5, end_frame=5)
+    assert cache.read_bytes() == saved
+    bpy.ops.wm.save_mainfile()
+    assert sorted(file.name for file in cache.parent.glob("*.pc2")) == ["positions_0005.pc2", "projection_0005.pc2"]
+
+
+def test_an_arm_across_the_torso_leaves_no_ghost_when_the_camera_looks_behind_it(performer, f12):
+    """Blur samples from beside the baked camera. Without the add-on, moving that camera shows what blur would find."""
+
+    def skin(picture):
+        return ((picture[..., 0] > picture[..., 2] + 30) & (picture[..., 3] > 127)).sum()
+
+    scene, lens = bpy.context.scene, bpy.context.scene.camera.data
+    scene.frame_set(20)
+    arm, pivot = performer.vcap.rig.pose.bones["LeftHand"], scene.camera.parent
+    pivot.location, lens.lens = arm.head, 500
+    baked = skin(f12(20))
+    vcap.unregister()
+    scene.camera.parent.delta_rotation_euler.x = 0.12
+    assert baked > 2000 and skin(f12(20)) < 1.25 * baked

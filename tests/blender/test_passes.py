@@ -67,3 +67,5 @@ def test_the_compositor_lays_the_sharp_shot_behind_the_set(performer, shoot, f12
     assert np.abs(picture - cube)[solid & (cube[..., 3] == 255)].mean() < 3
     assert np.abs(picture - shot)[solid & (cv2.dilate(cube[..., 3], np.ones((5, 5))) == 0)].mean() < 1.5
     assert len(scene.view_layers) == 2 and performer.vcap.shell is None
+    scene.vcap.final, performer.hide_render = "MESH", True
+    assert np.abs(f12(23) - cube).max() < 3

@@ -7,7 +7,7 @@ import bpy
 import pytest
 
 from vcap.engine.errors import VCapError
-from vcap.vcap_addon import command
+from vcap.vcap_addon import client, command
 from vcap.vcap_addon.jobs import run
 from vcap.vcap_addon.setup import environment
 from vcap.vcap_addon.setup.environment import build, is_built, python_in
@@ -59,6 +59,7 @@ def test_nothing_is_downloaded_while_online_access_is_off(folder, samples, tmp_p
         run(build(folder))
     assert not folder.exists()
     monkeypatch.delenv("VCAP_POSE_MODELS", raising=False)
+    client.stop_idle_worker()
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     with pytest.raises(RuntimeError, match=r"pose models are not downloaded yet.*Allow Online Access"):
         bpy.ops.vcap.import_take(filepath=str(samples / "take"))

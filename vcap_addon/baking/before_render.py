@@ -15,6 +15,7 @@ import bpy
 
 from ...engine.errors import VCapError
 from .. import jobs
+from ..compositor import follow_scene
 from ..handlers import handlers_factory, stop_timer
 from ..jobs import Job, JobOperator, Outcome, run
 from ..performer import find_again, part, performers
@@ -72,6 +73,7 @@ def _run(job: Job) -> None:
 def _freshen(name: str, frames: Sequence[int]) -> Job:
     scene = bpy.data.scenes[name]
     sync_scene(scene)
+    follow_scene(scene)
     shown = [item for item in renderable(scene.view_layers) if part(item, "rig") and may_show(item)]
     if scene.vcap.final != "BAKE" or not shown:
         return Outcome("")

@@ -15,9 +15,9 @@ from ...engine.errors import VCapError
 from ...engine.files import atomic
 from ..handlers import handlers_factory
 from ..performer import part
-from .shell import CACHES, folder_of, point_at, remove_shell
+from .shell import CACHES, folder_of, play_bake, point_at, remove_shell
 
-_FILES = re.compile(r"(color|layer)_\d+\.png|hidden\.png|shell\.npz|(positions|projection)\.pc2|bake\.json")
+_FILES = re.compile(r"(color|layer)_\d+\.png|hidden\.png|shell\.npz|(positions|projection)_\d+\.pc2|bake\.json")
 _saving: list[tuple[bpy.types.Object, Path]] = []  # performers, and where their bakes were before the save
 
 
@@ -84,17 +84,32 @@ def _empty(folder: Path) -> None:
 
 
 def _before_save(blend: str, *_: object) -> None:
-    for performer in bpy.data.objects if blend else ():
+    for performer in [item for item in bpy.data.objects if blend and item.vcap.shell]:
         shell = part(performer, "shell")
         if shell and not shell.library and all(name in shell.modifiers for name in CACHES):
             source, target = present_folder(performer), own_folder(performer, blend)
             try:
+                if not bake_folder.read_record(source).terms:
+                    continue
                 carry(source, target)
+                play_bake(performer, target)  # a cancelled bake, or an undo, leaves the shell behind its files
             except VCapError as error:
                 print(f"VCap: {error}", file=sys.stderr)
                 continue
             _saving.append((performer, source))
-            point_at(shell, target, bpy.data.filepath or blend)  # Blender goes on to remap these from the old file
+            # Blender goes on to remap these paths from the old file.
+            point_at(performer.vcap.shell, target, bpy.data.filepath or blend)
+
+
+def _saved(blend: str, *_: object) -> None:
+    """Caches that start on another frame were kept for the file that has now been replaced."""
+    for performer, _source in _saving:
+        folder = own_folder(performer, blend)
+        with suppress(OSError):
+            for file in _files(folder):
+                if file.suffix == ".pc2" and not file.stem.endswith(f"_{bake_folder.read_record(folder).first:04d}"):
+                    file.unlink()
+    _after_save(blend)
 
 
 def _after_save(blend: str, *_: object) -> None:
@@ -104,4 +119,4 @@ def _after_save(blend: str, *_: object) -> None:
     _saving.clear()
 
 
-register, unregister = handlers_factory(save_pre=_before_save, save_post=_after_save, save_post_fail=_after_save)
+register, unregister = handlers_factory(save_pre=_before_save, save_post=_saved, save_post_fail=_after_save)

@@ -32,9 +32,9 @@ def play_bake(performer: bpy.types.Object, folder: Path) -> None:
         if not record.terms:
             return
         shell = _add_shell(performer, folder, record)
-    point_at(shell, folder)
     for name in CACHES:
-        shell.modifiers[name].frame_start = min(record.terms)
+        shell.modifiers[name].frame_start = record.first
+    point_at(shell, folder)
     for node in image_nodes(shell):
         node.image.reload()
     show_frames(performer, [frame for frame in record.terms if bake_folder.has_pictures(folder, frame)])
@@ -44,7 +44,7 @@ def _add_shell(performer: bpy.types.Object, folder: Path, record: bake_folder.Re
     name = f"{performer.name} Bake"
     with np.load(folder / bake_folder.SHELL) as arrays:
         mesh = new_mesh(name, arrays["vertices"], arrays["faces"], arrays["uvs"])
-    mesh.materials.append(shell_material(name, folder, min(record.terms)))
+    mesh.materials.append(shell_material(name, folder, record.first))
     shell = attach(performer, bpy.data.objects.new(name, mesh), "SHELL")
     shell[MADE_FOR], shell.hide_viewport = record.shell, True
     shell.hide_probe_volume = shell.hide_probe_sphere = shell.hide_probe_plane = True
@@ -77,7 +77,8 @@ def folder_of(shell: bpy.types.Object) -> Path | None:
 def point_at(shell: bpy.types.Object, folder: Path, blend: str | None = None) -> None:
     """The paths are relative to `blend`, by default the open one."""
     for name, file in CACHES.items():
-        shell.modifiers[name].filepath = blend_relative(folder / file, blend)
+        cache = shell.modifiers[name]
+        cache.filepath = blend_relative(folder / file.format(round(cache.frame_start)), blend)
     for node in image_nodes(shell):
         node.image.filepath_raw = blend_relative(folder / PureWindowsPath(node.image.filepath).name, blend)
 
@@ -119,7 +120,7 @@ def sync(performer: bpy.types.Object, scene: bpy.types.Scene) -> None:
             True,
             off=(performer, "hide_render"),
         )
-        shell.is_holdout = performer.is_holdout
+        shell.is_holdout, shell.visible_camera = performer.is_holdout, performer.visible_camera
         wanted, present = set(map(editable, performer.users_collection)), set(shell.users_collection)
         for collection in wanted - present:
             collection.objects.link(shell)
