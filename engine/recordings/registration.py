@@ -9,6 +9,7 @@ from .lens import Lens
 from .upsample import EDGE_STEP, follow_edges
 
 MAX_MAGNIFICATION = 24  # colour pixels across one depth pixel; the Kinect's most is 8
+SEAM = np.float32(0.15)  # of a depth pixel, by which neighbours overlap, so that a slope has no cracks
 ONE, HALF = np.float32(1), np.float32(0.5)  # plain numbers would make the kernels work in float64
 
 
@@ -70,7 +71,8 @@ def _footprint(
 def _cover(
     depth: np.ndarray, rays: np.ndarray, shift: np.ndarray, widest: float, width: int, height: int, unchanged: bool
 ) -> np.ndarray:
-    nearest = np.zeros((height, width), np.float32)
+    """The least depth that touches each pixel, unless that only spills over an edge and misses the pixel's middle."""
+    touching, covering = np.zeros((height, width), np.float32), np.zeros((height, width), np.float32)
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):
             if depth[row, column] == 0:
@@ -78,12 +80,19 @@ def _cover(
             left, top, right, bottom, z = _footprint(rays, shift, row, column, depth[row, column])
             seen = z > 0 and right > -0.5 and bottom > -0.5 and left < width and top < height
             if seen and 0 <= right - left < widest and 0 <= bottom - top < widest:
-                value = depth[row, column] if unchanged else z
+                value, seam = depth[row, column] if unchanged else z, SEAM * (right - left)
                 for y in range(max(int(top + HALF), 0), min(int(bottom + HALF) + 1, height)):
+                    within = top - seam <= np.float32(y) <= bottom + seam
                     for x in range(max(int(left + HALF), 0), min(int(right + HALF) + 1, width)):
-                        held = nearest[np.uint32(y), np.uint32(x)]
-                        nearest[np.uint32(y), np.uint32(x)] = value if held == 0 else min(held, value)
-    return nearest
+                        at = np.uint32(y), np.uint32(x)
+                        touching[at] = value if touching[at] == 0 else min(touching[at], value)
+                        if within and left - seam <= np.float32(x) <= right + seam:
+                            covering[at] = value if covering[at] == 0 else min(covering[at], value)
+    for y in range(height):
+        for x in range(width):
+            if not 0 <= covering[y, x] - touching[y, x] < EDGE_STEP * touching[y, x]:
+                touching[y, x] = covering[y, x]
+    return touching
 
 
 @kernel
