@@ -10,6 +10,7 @@ from .upsample import EDGE_STEP, follow_edges
 
 MAX_MAGNIFICATION = 24  # colour pixels across one depth pixel; the Kinect's most is 8
 SEAM = np.float32(0.15)  # of a depth pixel, by which neighbours overlap, so that a slope has no cracks
+LEEWAY = np.float32(0.00149)  # metres from the least depth toward the true one: under 2 mm, even when rounded
 ONE, HALF = np.float32(1), np.float32(0.5)  # plain numbers would make the kernels work in float64
 
 
@@ -17,8 +18,8 @@ class Registration:
     """The pinhole has the colour camera's place, size and K.
 
     Each depth pixel covers the colour pixels between its corners, and the nearest surface hides the others. Within a
-    surface, depth is interpolated, and measured along the colour camera's axis. `as_librealsense` keeps the values as
-    that SDK's `align` does: each as the depth camera measured it, and the least where several overlap.
+    surface, depth is interpolated, and measured along the colour camera's axis. `as_librealsense` stays within LEEWAY
+    of that SDK's `align`, which keeps each value as the depth camera measured it, and the least where several overlap.
     """
 
     def __init__(
@@ -71,7 +72,7 @@ def _footprint(
 def _cover(
     depth: np.ndarray, rays: np.ndarray, shift: np.ndarray, widest: float, width: int, height: int, unchanged: bool
 ) -> np.ndarray:
-    """The least depth that touches each pixel, unless that only spills over an edge and misses the pixel's middle."""
+    """The least depth that touches each pixel, drawn toward the one that covers its middle: all the way at an edge."""
     touching, covering = np.zeros((height, width), np.float32), np.zeros((height, width), np.float32)
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):
@@ -87,11 +88,11 @@ def _cover(
                         at = np.uint32(y), np.uint32(x)
                         touching[at] = value if touching[at] == 0 else min(touching[at], value)
                         if within and left - seam <= np.float32(x) <= right + seam:
-                            covering[at] = value if covering[at] == 0 else min(covering[at], value)
+                            covering[at] = z if covering[at] == 0 else min(covering[at], z)
     for y in range(height):
         for x in range(width):
-            if not 0 <= covering[y, x] - touching[y, x] < EDGE_STEP * touching[y, x]:
-                touching[y, x] = covering[y, x]
+            beyond = covering[y, x] - touching[y, x]
+            touching[y, x] += min(max(beyond, -LEEWAY), LEEWAY) if abs(beyond) < EDGE_STEP * touching[y, x] else beyond
     return touching
 
 
