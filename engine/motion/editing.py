@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from .motion import Motion, affine, joined
 from .rotations import from_vectors, inverse, to_quaternions, to_vectors
@@ -19,6 +19,13 @@ def ease(shares: np.ndarray) -> np.ndarray:
     return shares**2 * (3 - 2 * shares)
 
 
+def smoothed(values: np.ndarray, frames: float) -> np.ndarray:
+    """Blurred along the first axis by about this deviation. Boxes, unlike a Gaussian, cost the same at any width."""
+    for _ in range(3):
+        values = uniform_filter1d(values, 2 * round(frames) + 1, axis=0)
+    return values
+
+
 def hips(motion: Motion) -> np.ndarray:
     """[T, 4, 4], of the first joint that branches. A root above it may stay on the floor, or at the origin."""
     joint = int((np.bincount(motion.parents[motion.parents >= 0], minlength=1) > 1).argmax())
@@ -30,7 +37,7 @@ def in_place(motion: Motion, up: np.ndarray) -> Motion:
     ground = hips(motion)[:, :3, 3] @ (np.eye(3) - np.outer(up, up))
     margin = int(4 * SWAY / motion.frame_time) + 1
     path = np.pad(ground, [(margin, margin), (0, 0)], "reflect", reflect_type="odd")
-    return motion.moved(affine(np.eye(3), -gaussian_filter1d(path, SWAY / motion.frame_time, axis=0)[margin:-margin]))
+    return motion.moved(affine(np.eye(3), -smoothed(path, SWAY / motion.frame_time)[margin:-margin]))
 
 
 def continuing(first: Motion, second: Motion, up: np.ndarray, wobble: float = 0) -> np.ndarray:

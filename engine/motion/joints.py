@@ -10,7 +10,7 @@ from ..errors import VCapError
 from ..geometry.mesh import unit
 from .extremities import rank_extremities
 from .motion import Motion, descent
-from .roles import ARM, LEG, ROLES, SIDES
+from .roles import ARM, LEG, ROLES, SIDES, TRUNK
 
 ENDS = {ARM: "hand|wrist", LEG: "foot|ankle"}
 TOPS = {ARM: "arm|humerus", LEG: "thigh|femur|up(per)? ?leg"}
@@ -46,6 +46,9 @@ def find_joints(motion: Motion, name: object, chosen: dict[str, str] | None = No
         if _words(joint) not in words:
             raise VCapError(f"The joint map makes {joint!r} the {role}, but {name} has no such joint. Correct the map.")
         fixed[role] = motion.names.index(joint) if joint in motion.names else words.index(_words(joint))
+    limbs = [joint for role, joint in fixed.items() if role not in TRUNK]
+    if twice := [joint for joint in limbs if limbs.count(joint) > 1]:
+        raise VCapError(f"The joint map names {motion.names[twice[0]]!r} for two joints of the limbs. Correct the map.")
     if len(fixed) == len(ROLES):
         return fixed
     tree = _Tree(motion, words)
@@ -174,13 +177,18 @@ class _Tree:
         hips, chest = (self.fork(found["Left" + limb[0]], found["Right" + limb[0]]) for limb in (LEG, ARM))
         limbs = [joint for role, joint in found.items() if role.endswith((ARM[0], LEG[0]))]
         apart = ~self.hangs[:, limbs].any(axis=1) & ~self.hangs[limbs].any(axis=0)
-        heads = [joint for joint in self.matching(r"head([^a-z]|$)") if apart[joint]]
+        heads = [joint for joint in self.matching(r"(?<!fore)head([^a-z]|$)") if apart[joint]]
+        shoulders, thighs = (
+            self.points[:, [found[side + limb[0]] for side in SIDES]].mean(axis=1) for limb in (ARM, LEG)
+        )
+        rises = ((self.points - shoulders[:, None]) * unit(shoulders - thighs)[:, None]).sum(axis=2).mean(axis=0)
         if heads:
             head = min(heads, key=lambda joint: (bool(AIDS.search(self.words[joint])), self.along(chest)[joint]))
-        elif (above := apart & self.hangs[:, chest]).any():
-            top = int((above * self.apart(np.full(len(above), hips), np.arange(len(above)))).argmax())
+        elif (above := apart & (rises > 0)).any():
+            top = int((above * rises).argmax())
             neck = [joint for joint in self.motion.lineage(top) if above[joint]]
-            head = next((joint for joint in neck if self.apart(joint, top) > 0.035 * stature), neck[-1])
+            faces = [joint for joint in neck[::-1] if (self.motion.parents == joint).sum() > 2]
+            head = (faces or [joint for joint in neck if self.apart(joint, top) > 0.035 * stature] or neck[-1:])[0]
         else:
             return None
         return {"Hips": hips, "Spine2": chest, "Head": head} | found

@@ -91,7 +91,7 @@ class Motion:
         """Turned and shifted as a whole, by one rigid [4, 4] or by one for each frame."""
         roots = np.flatnonzero(self.parents < 0)
         placed = new_from_old[..., None, :, :] @ affine(
-            self.parent_from_joints()[:, roots], self.translations[:, roots]
+            self.of_joints(roots).parent_from_joints(), self.translations[:, roots]
         )
         rotations, translations = self.rotations.copy(), self.translations.copy()
         rotations[:, roots], translations[:, roots] = to_quaternions(placed[..., :3, :3]), placed[..., :3, 3]

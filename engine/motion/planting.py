@@ -2,9 +2,10 @@
 
 import numpy as np
 from scipy.linalg import solve_banded
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import maximum_filter1d
 
 from ..geometry.mesh import unit
+from .editing import smoothed
 from .humanoid import Humanoid, Parts, middle
 from .motion import Motion, descent
 from .roles import LEG, SIDES
@@ -15,6 +16,7 @@ SLOW = 0.1, 0.3  # leg lengths a second, likewise; this finds feet on stairs and
 HOLD, RELEASE = 10.0, 0.08  # seconds over which a foot's correction may change, when planted and when free
 ANKLE = 0.07  # leg lengths above the floor
 GIVE = 0.015  # leg lengths that an ankle may sink; further, the motion's floor has drifted
+EXTREMITY = 0.33  # leg lengths; a joint further from its hand, foot or head is a prop or a helper
 REACH = 0.9995  # of its length, that a leg is stretched to
 
 
@@ -42,7 +44,10 @@ def plant_feet(body: Humanoid, skeleton: Motion, turns: np.ndarray, goals: Parts
         excess = (np.linalg.norm(reach, axis=1) - length) / np.maximum(-unit(reach)[:, 1], 0.5)
         sinking = np.maximum(sinking, planted[side] * excess)
     hangs = descent(skeleton.parents)
-    upper = joints[:, hangs[:, body.joints["Spine2"]], 1].min(axis=1) + shift[:, 1]
+    apart = np.linalg.norm(joints[0, :, None] - joints[0], axis=2) * hangs
+    within = hangs & (apart < EXTREMITY * body.leg)
+    ends = within[:, [body.joints[role] for role in ("Head", "LeftHand", "RightHand")]].any(axis=1)
+    upper = joints[:, ends, 1].min(axis=1) + shift[:, 1]
     shift += (_covering(body.ankles - ANKLE * body.leg - upper, step) - _covering(sinking, step))[:, None] * UP
 
     for side, (hip, knee, ankle) in legs.items():
@@ -54,8 +59,7 @@ def plant_feet(body: Humanoid, skeleton: Motion, turns: np.ndarray, goals: Parts
             moved = hangs[:, top] & ~hangs[:, below]
             turns[:, moved] = change[:, None] @ turns[:, moved]
         # A long foot on tiptoe would go through the floor.
-        toes = joints[:, hangs[:, foot]] - ankle[:, None]
-        toe = toes[:, np.linalg.norm(toes[0], axis=1).argmax()]
+        toe = joints[:, np.where(within[:, foot], apart[:, foot], -1).argmax()] - ankle
         flat = body.joint_from_bone[f"{side}Foot"].T @ turns[0, foot].T @ toe[0]
         height = np.maximum(toe[:, 1], flat[1] - (ankle[:, 1] + fixes[side][:, 1] - body.ankles).clip(0))
         level = unit(toe * [1, 0, 1]) * np.sqrt((flat @ flat - height**2).clip(0))[:, None]
@@ -66,13 +70,13 @@ def plant_feet(body: Humanoid, skeleton: Motion, turns: np.ndarray, goals: Parts
 def _planted(ankle: np.ndarray, body: Humanoid, step: float) -> np.ndarray:
     """[T], from 0 to 1."""
     speed = np.linalg.norm(np.diff(ankle, axis=0, prepend=ankle[:1]), axis=1) / step / body.leg
-    slow = np.interp(gaussian_filter1d(speed, 0.03 / step), SLOW, [1, 0])
+    slow = np.interp(smoothed(speed, 0.03 / step), SLOW, [1, 0])
     return np.maximum(np.interp((ankle[:, 1] - body.ankles) / body.leg, LOW, [1, 0]), slow)
 
 
 def _covering(needs: np.ndarray, step: float) -> np.ndarray:
     """A smooth curve [T] that is about as high as `needs`, and never below zero."""
-    return gaussian_filter1d(maximum_filter1d(needs.clip(0), 2 * int(RELEASE / step) + 1), RELEASE / step / 2)
+    return smoothed(maximum_filter1d(needs.clip(0), 2 * int(RELEASE / step) + 1), RELEASE / step / 2)
 
 
 def _steadied(drift: np.ndarray, planted: np.ndarray, step: float) -> np.ndarray:

@@ -27,6 +27,10 @@ BANDS = [np.arange(0, reach, 0.05) for reach in (0.11, 0.41, 0.41, 0.31, 0.31)] 
 SLIDE = 0.001  # of the height, by which pieces that are joined move on each other
 FACING = 0.05  # metres that count as much as a unit of difference between normals
 LEAST_LIKENESS = 0.06  # metres between the surfaces, on average, beyond which the mesh is no person
+NO_PERSON = (
+    "The meshes are not recognisably one person, with a head, two arms and two legs. "
+    "Give their skeleton instead of having one fitted."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ def match_body(vertices: np.ndarray, faces: np.ndarray) -> Match:
     frames = np.unique(np.linspace(0, len(vertices) - 1, FRAMES + 2)[1:-1].round().astype(int))
     graph = _surface_graph(vertices[:: max(len(vertices) // 8, 1)], faces)
     areas = np.bincount(faces.ravel(), np.repeat(_areas(vertices[0], faces), 3), vertices.shape[1])
+    if not areas.sum() > 0:
+        raise VCapError(NO_PERSON)
     chosen = np.random.default_rng(0).choice(len(areas), POINTS, p=areas / areas.sum())
     normals = np.array([vertex_normals(frame, faces) for frame in vertices[frames]])
     normals *= 1 if ((vertices[frames[0]] - vertices[frames[0]].mean(axis=0)) * normals[0]).sum(1) @ areas > 0 else -1
@@ -58,10 +64,7 @@ def match_body(vertices: np.ndarray, faces: np.ndarray) -> Match:
     for rounds, survivors in (1, 12), (3, 4), (8, 1), (20, 1):
         fits = sorted(fits, key=lambda fit: fit.improve(rounds))[:survivors]
     if not fits or fits[0].gap > LEAST_LIKENESS:
-        raise VCapError(
-            "The meshes are not recognisably one person, with a head, two arms and two legs. "
-            "Give their skeleton as a BVH file instead of having one fitted."
-        )
+        raise VCapError(NO_PERSON)
     return fits[0].match(frames, vertices[frames], normals)
 
 

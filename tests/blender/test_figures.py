@@ -118,9 +118,9 @@ def test_an_fbx_import_played_from_the_nla_drives_the_same(armature, walk_file, 
 
 
 def test_a_motion_is_edited_on_an_armature_of_its_own(figure, posed):
-    figure.location, figure.rotation_euler.z = (1, 2, 0), 1
+    figure.location, figure.rotation_euler.z, figure.vcap_shape.offset = (1, 2, 0), 1, 3
     before = posed(figure, 12)
-    assert bpy.ops.vcap.edit_motion() == bpy.ops.vcap.regenerate() == {"FINISHED"}
+    assert bpy.ops.vcap.edit_motion() == {"FINISHED"}
     assert np.abs(posed(figure, 12) - before).max() < 0.001
     figure.vcap_shape.armature.location.z = 0.5
     bpy.ops.vcap.regenerate()

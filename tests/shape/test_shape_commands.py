@@ -16,6 +16,7 @@ from vcap.engine.shape.mesh_files import read_meshes
 from vcap.engine.shape.meshes import decode_image
 from vcap.engine.shape.model_file import load_model
 from vcap.engine.shape.simplifying import simplified
+from vcap.engine.synth.gltf import read_glb
 
 SQUARE = "v 0 0 {0}\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n"
 
@@ -144,3 +145,11 @@ def test_a_take_makes_a_textured_model_that_walks(vcap, samples, sample_capture,
     assert (len(model.faces) <= 40_000, decode_image(model.look.image).std() > 20) == (True, True)
     assert np.abs(heights.min(axis=1)).max() < 0.03
     assert heights.max() == pytest.approx(np.ptp(model.skin.rest[:, 1]) - 0.05, abs=0.05)
+
+
+def test_a_takes_glb_is_as_tall_as_its_performer(vcap, samples, sample_capture, tmp_path):
+    options = "--frames", "0:3", "--triangles", 2000, "--morphs", 0, "-o", tmp_path / "a.glb"
+    assert vcap("export", samples / "take", "--bank", samples / "bank", *options)[0] == 0
+    (mesh,) = read_glb(tmp_path / "a.glb").primitives
+    height = np.ptp(sample_capture.performer.surface.vertices[:, 2])
+    assert (len(mesh.faces) <= 2000, np.ptp(mesh.vertices[:, 1])) == (True, pytest.approx(height, abs=0.02))

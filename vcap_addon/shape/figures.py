@@ -92,22 +92,23 @@ def regenerate(uids: list[int]) -> Job:
 def give_armature(uid: int) -> Job:
     """The model's own skeleton, keyed with the figure's motion, becomes what the figure follows."""
     performance, first = yield from performance_of(_again(bpy.data.objects, uid))
-    request = messages.RigRequest(
-        model_data(_again(bpy.data.objects, uid).data), replace(performance, loop=None, in_place=False)
-    )
+    request = messages.RigRequest(model_data(_again(bpy.data.objects, uid).data), performance)
     rigged = yield from ask(request, messages.Rigged)
     yield from object_mode()
     figure = _again(bpy.data.objects, uid)
     rig = new_armature(f"{figure.name} Armature", rigged.bones, rigged.parents, rigged.heads, rigged.tails)
-    times = first + np.arange(len(rigged.posed_from_rest))
+    times = first + figure.vcap_shape.offset + np.arange(len(rigged.posed_from_rest))
     action = pose_action(figure.name, rig, times, bone_bases(rig, rigged.bones, rigged.posed_from_rest))
     use_action(rig.animation_data_create(), action)
     editable(figure.users_collection[0]).objects.link(rig)
     settings, rig.parent = figure.vcap_shape, figure
     settings.armature, settings.up = rig, "AUTO"
+    settings.loop, settings.in_place, settings.offset = False, False, 0  # they are in the keys now
     settings.roles.clear()
     _select([rig])
-    return Outcome(f"Edit the animation of '{rig.name}', then press Regenerate")
+    summary = f"Edit the animation of '{rig.name}', then press Regenerate"
+    yield from regenerate([uid])
+    return Outcome(summary)
 
 
 def performance_of(figure: bpy.types.Object) -> Generator[Status, None, tuple[messages.Performance, int]]:

@@ -280,6 +280,15 @@ class ExportFigures(_Saving):
         return export_figures(chosen_figures(context), path, self.triangles, self.morphs)
 
 
+class DropMotions(bpy.types.FileHandler):
+    bl_idname, bl_label, bl_import_operator = "VCAP_FH_motions", "VCap Figures", ImportMotions.bl_idname
+    bl_file_extensions = ".bvh"
+
+    @classmethod
+    def poll_drop(cls, context: Context) -> bool:
+        return context.area is not None and context.area.type == "VIEW_3D"
+
+
 def _is_format(path: Path) -> bool:
     return path.suffix.lower()[1:] in FORMATS or path.suffix.lower() in THROUGH_BLENDER
 
@@ -292,7 +301,7 @@ def _export_menu(menu: bpy.types.Menu, context: Context) -> None:
     menu.layout.operator(ExportFigures.bl_idname, text="VCap Figures (.glb, .abc, .usdc, ...)")
 
 
-_MAKING = [ImportMotions, FollowArmature, Regenerate, EditMotion, TrainFromPerformer, TrainFromObject]
+_MAKING = [DropMotions, ImportMotions, FollowArmature, Regenerate, EditMotion, TrainFromPerformer, TrainFromObject]
 _register, _unregister = bpy.utils.register_classes_factory(
     [*_MAKING, LoadModel, SaveModel, LoadMap, SaveMap, ExportFigures]
 )
