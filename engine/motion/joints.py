@@ -54,7 +54,7 @@ def find_joints(motion: Motion, name: object, chosen: dict[str, str] | None = No
     tree = _Tree(motion, words)
     ends = {side + limb[2]: tree.named(side, limb) for side in SIDES for limb in (ARM, LEG)}
     ends |= {role: [joint] for role, joint in fixed.items() if role in ends}
-    found = tree.by_names(ends) if all(ends.values()) else tree.by_structure(ends)
+    found = (tree.by_names(ends) if all(ends.values()) else None) or tree.by_structure(ends)
     if found is None or not tree.is_even(found | fixed):
         raise VCapError(
             f"{name} is not a humanoid: its {len(motion.names)} joints and ends do not make a head, two arms and two "
@@ -100,10 +100,10 @@ class _Tree:
 
     def named(self, side: str, limb: tuple[str, ...]) -> list[int]:
         word, letter, part = side.lower(), side[0].lower(), f"({ENDS[limb]})"
-        return self.matching(rf"({word}|(^|[^a-z]){letter}) ?{part}([^a-z]|$)|{part}( \w+)? ?({word}|{letter})( |$)")
+        return self.matching(rf"({word}|(^|[^a-z]){letter}) ?{part}([^a-z]|$)|{part}(( \w+)? )?({word}|{letter})( |$)")
 
     def by_names(self, ends: dict[str, list[int]]) -> dict[str, int] | None:
-        stature = max(self.along(foot)[hand] for foot in ends["LeftFoot"] for hand in ends["LeftHand"]) / 1.05
+        stature = np.median(self.along(ends["LeftFoot"][0])[ends["LeftHand"]]) / 1.05 + 1e-30
         found: dict[str, int] = {}
         for limb in ARM, LEG:
             options = [

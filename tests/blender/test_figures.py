@@ -66,8 +66,16 @@ def test_a_bvh_plays_upright_by_the_scenes_clock(scene, walk_file, posed):
     assert scene.frame_end == 31
     assert (first[:, 2].min(), first[:, 2].max()) == pytest.approx((0, 1.66), abs=0.04)
     assert (last - first).mean(axis=0) == pytest.approx([0, -1.5, 0], abs=0.1)
-    scene.frame_set(1, subframe=0.5)  # what motion blur samples
-    assert np.abs(posed(figure) - (first + posed(figure, 2)) / 2).max() < 1e-4
+
+
+def test_a_figure_takes_motion_blur(scene, walk_file, add_camera, f12):
+    add_figure(walk_file).rotation_euler.z = np.pi / 2
+    scene.camera, scene.render.engine, scene.render.film_transparent = add_camera(), "CYCLES", True
+    scene.cycles.samples, scene.cycles.use_denoising, scene.render.motion_blur_shutter = 16, False, 4
+    partly_covered = []
+    for scene.render.use_motion_blur in False, True:
+        partly_covered.append((np.abs(f12(8)[..., 3] - 128) < 100).sum())
+    assert partly_covered[1] > 1.5 * partly_covered[0] > 0
 
 
 def test_a_crowd_shares_one_mesh_and_skips_a_bad_file(scene, walk_file, tmp_path, posed):
@@ -231,8 +239,12 @@ def test_a_cloth_simulation_on_an_armature_becomes_a_model(scene, armature, pose
     assert (np.mean(errors) < 0.02, figure.active_material.name) == (True, "Velvet")
 
 
-def test_an_object_with_no_armature_gets_a_skeleton(figure, walk_file, posed):
+@pytest.mark.skipif(not bpy.app.build_options.alembic, reason="needs a Blender with Alembic")
+def test_an_alembic_sequence_gets_a_skeleton_and_becomes_a_model(figure, walk_file, posed, tmp_path):
     bpy.context.scene.frame_end = 24
+    bpy.ops.vcap.export_figures(filepath=str(tmp_path / "a.abc"))
+    bpy.ops.wm.alembic_import(filepath=str(tmp_path / "a.abc"))
+    assert bpy.context.view_layer.objects.active != figure
     assert bpy.ops.vcap.shape_from_object() == {"FINISHED"}
     again = add_figure(walk_file)
     assert again.data != figure.data

@@ -102,6 +102,8 @@ def test_a_map_overrides_the_guess(body, walk):
     assert understand(walk, "", swapped).joints["LeftArm"] == walk.names.index("R_uparm")
     with pytest.raises(VCapError, match="'paw' the LeftHand, but it has no such joint"):
         driven(body, walk, joints={"LeftHand": "paw"})
+    with pytest.raises(VCapError, match="'L_knee' for two joints"):
+        driven(body, walk, joints={"LeftLeg": "L_knee", "RightLeg": "L_knee"})
 
 
 def test_a_body_without_legs_is_refused_by_name(body, walk):

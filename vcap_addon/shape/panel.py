@@ -9,7 +9,7 @@ from ..panel import Tab
 from ..preferences import has_engine
 from .caches import cache_of
 from .figures import fingerprint
-from .operators import active_figure, chosen_figures
+from .selection import active_figure, chosen_figures
 
 LABELS = {"Spine2": "Chest", "Arm": "Upper Arm", "ForeArm": "Forearm", "UpLeg": "Thigh", "Leg": "Shin"}
 
