@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bpy
 from bl_ext.user_default.vcap.vcap_addon import client, jobs
+from bl_ext.user_default.vcap.vcap_addon.baking.shell import shown_frames
 from bl_ext.user_default.vcap.vcap_addon.preview import feed
 
 SAMPLES, OUT = map(Path, sys.argv[-2:])
@@ -58,8 +59,15 @@ def session():
     scene.vcap.show_neural = performer.vcap.show_points = False
 
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 4, False
+    scene.frame_end = 2
+    click(bpy.ops.vcap.ask_to_bake)
+    yield from until(lambda: not jobs.running)
+    yield from [None] * 3
+    press("RET")
+    yield from until(lambda: shown_frames(performer) == [1, 2] and not jobs.running, 120)
+    scene.frame_set(9)
     press("F12")
-    yield from until(lambda: performer.vcap.shell)
+    yield from until(lambda: 9 in shown_frames(performer))
     yield from until(lambda: not bpy.app.is_job_running("RENDER"))
     bpy.data.images["Render Result"].save_render(str(OUT / "f12.png"))
     bpy.ops.preferences.addon_disable(module="bl_ext.user_default.vcap")

@@ -184,6 +184,7 @@ class BankViews(bpy.types.UIList):
         active_data: object,
         active_property: str,
     ) -> None:
+        layout.use_property_split = False
         layout.prop(item, "use", text=item.name)
         layout.label(text=f"{math.degrees(item.angle):.0f}°")
 

@@ -185,8 +185,8 @@ class ObjectSettings(Reading, bpy.types.PropertyGroup):
     )
     temperature: FloatProperty(
         name="Temperature",
-        description="The colour of the light to cancel. Lower makes the performer bluer; 6500 K changes nothing",
-        subtype="COLOR_TEMPERATURE",
+        description="Kelvins of the light to cancel. Lower makes the performer bluer; 6500 changes nothing",
+        subtype="COLOR_TEMPERATURE" if bpy.app.version >= (4, 3) else "NONE",
         default=6500,
         min=1800,
         max=20000,

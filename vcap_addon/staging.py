@@ -18,21 +18,25 @@ from .timing import played, scene_fps
 
 LENS, SENSOR = 50.0, 36.0  # millimetres
 ROOM = 1.3  # the orbit's frame over the performer's size
+GLANCES = 16  # frames looked at for where the performer goes
 LOOKING_DOWN = math.radians(8)
 
 
-def bounds(performer: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:
-    """The middle and the size [3] of the performer as posed now, in its own space."""
-    corners = np.array(performer.evaluated_get(bpy.context.evaluated_depsgraph_get()).bound_box)
-    return (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0)
+def bounds(scene: bpy.types.Scene, performer: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:
+    """The middle and the size [3] of the space that the performer moves in during the scene, in its own axes."""
+    corners, now = [], scene.frame_current
+    for frame in [*np.linspace(scene.frame_start, scene.frame_end, GLANCES).astype(int).tolist(), now]:
+        scene.frame_set(frame)
+        corners += list(map(tuple, performer.evaluated_get(bpy.context.evaluated_depsgraph_get()).bound_box))
+    return (np.min(corners, axis=0) + np.max(corners, axis=0)) / 2, np.ptp(corners, axis=0)
 
 
 def add_orbit_camera(
     scene: bpy.types.Scene, performer: bpy.types.Object, degrees: tuple[float, float]
 ) -> bpy.types.Object:
     """It turns from one angle to the other over the scene's frames, with 0 on the sensor's side."""
-    (middle, size), (width, height) = bounds(performer), image_size(scene)
-    span = max(size[2] * max(width / height, 1), math.hypot(*size[:2]) * max(height / width, 1), 0.5)
+    (middle, size), (width, height) = bounds(scene, performer), image_size(scene)
+    span = max(size[2] * max(width / height, 1), max(size[:2]) * max(height / width, 1), 0.5)
     distance = ROOM * span * LENS / SENSOR
     pivot, camera = (
         bpy.data.objects.new("Orbit", None),
@@ -54,9 +58,9 @@ def add_orbit_camera(
     return camera
 
 
-def add_crop_box(performer: bpy.types.Object) -> bpy.types.Object:
-    (middle, size), box = bounds(performer), bpy.data.objects.new(f"{performer.name} Crop", None)
-    box.empty_display_type, box.location, box.scale = "CUBE", middle, size / 2 + [0.5, 0.5, 0.2]
+def add_crop_box(scene: bpy.types.Scene, performer: bpy.types.Object) -> bpy.types.Object:
+    (middle, size), box = bounds(scene, performer), bpy.data.objects.new(f"{performer.name} Crop", None)
+    box.empty_display_type, box.location, box.scale = "CUBE", middle, size / 2 + 0.2
     attach(performer, box, "CROP")
     apply_all(performer)
     return box

@@ -58,7 +58,7 @@ class EditCropBox(_Tool):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         performer = active_performer(context)
-        _select(context, part(performer, "crop") or add_crop_box(performer))
+        _select(context, part(performer, "crop") or add_crop_box(context.scene, performer))
         return {"FINISHED"}
 
 

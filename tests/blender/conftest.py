@@ -1,5 +1,6 @@
 """The add-on under Blender's Python module."""
 
+import atexit
 import os
 import sys
 
@@ -13,6 +14,11 @@ from vcap.engine.messages import Surface, Surveyed
 bpy = pytest.importorskip("bpy")
 
 ENGINE = os.environ.get("VCAP_PYTHON") or sys.executable  # another Python, where this one has only bpy
+
+
+def pytest_sessionfinish(exitstatus):
+    if bpy.app.version < (4, 3):  # that module crashes on exit once any property has had an update callback
+        atexit.register(os._exit, exitstatus)
 
 
 @pytest.fixture

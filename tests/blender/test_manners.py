@@ -102,5 +102,16 @@ def test_every_property_has_a_tooltip_and_every_quantity_a_unit(scene):
                 each.identifier
             )
             if each.type == "FLOAT" and each.unit == "NONE" and each.subtype == "NONE":
-                words = "stops", "seconds", "a second", "matrix", "factor", "share", "pixels", "metres", "degrees"
+                words = (
+                    "stops",
+                    "kelvins",
+                    "seconds",
+                    "a second",
+                    "matrix",
+                    "factor",
+                    "share",
+                    "pixels",
+                    "metres",
+                    "degrees",
+                )
                 assert any(word in each.description.lower() for word in words), each.identifier
