@@ -132,7 +132,9 @@ def test_without_an_engine_a_stale_frame_shows_the_mesh_and_a_good_one_its_bake(
     stale, performer.vcap.source = f12(1), source
     assert "is missing" in capfd.readouterr().err
     bpy.context.scene.vcap.final = "MESH"
-    assert psnr(stale, f12(1)) > 60 and psnr(stale, shoot(1)) > 20
+    assert (
+        psnr(stale, f12(1)) > 60 and np.abs(stale - shoot(1))[..., 3].mean() < np.abs(stale - good)[..., 3].mean() / 2
+    )
 
 
 @pytest.mark.parametrize("copy", [False, True])
