@@ -119,6 +119,7 @@ def performer(sample_blend, scene, tmp_path):
     scene.render.resolution_x, scene.render.resolution_y, scene.render.dither_intensity = 200, 300, 0
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 8, False
     scene.view_settings.view_transform, scene.camera.data.lens = "Standard", 56
+    scene.camera.parent.location, scene.camera.location = (0, 0, 0.85), (0, -3.1, 0.43)
     scene.render.film_transparent, bpy.data.objects["Floor"].hide_render = True, True
     (tmp_path / "shot").mkdir()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot" / "shot.blend"))

@@ -21,6 +21,8 @@ def new_action(name: str) -> bpy.types.Action:
     action = bpy.data.actions.new(name)
     if bpy.app.version >= (4, 4):
         action.layers.new("Layer").strips.new().channelbags.new(action.slots.new("OBJECT", name))
+    else:
+        action.id_root = "OBJECT"  # or Blender 4.2 drops it from a constraint
     return action
 
 
