@@ -239,7 +239,7 @@ def train(
     out: Annotated[Path, Option("--out", "-o", help="The weights to write, as .safetensors.")],
     work: Annotated[Path, Option(help="A folder for the simulated cases and the training data.")],
     cases: Annotated[int, Option(min=1, help="Cases to simulate.")] = 40,
-    steps: Annotated[int, Option(min=1, help="Training steps.")] = 15_000,
+    steps: Annotated[int, Option(min=1, help="Training steps.")] = 18_000,
     seed: Seed = 0,
 ) -> None:
     """Train the neural blender on simulated captures."""

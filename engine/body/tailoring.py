@@ -12,9 +12,9 @@ from .rig import Posed, Rig
 from .skeleton import MOVED_BY, NAMES, PARENTS, Pose, Skeleton
 
 JOINTS = len(NAMES) - 1  # the hips bend nothing
-JOINT_SHIFT = 0.015  # metres
+JOINT_SHIFT = 0.013  # metres
 # Of the logarithm of a joint's share in the skin: everywhere, towards each side, and with the share itself.
-REACH, LEAN, CRISPNESS = 0.8, 0.5, 0.3
+REACH, LEAN, CRISPNESS = 0.7, 0.4, 0.3
 CHANGES = 5
 TAILORING = JOINTS * (3 + CHANGES)
 GIRTHS = {"Spine": 0.13, "UpLeg": 0.09, "Shoulder": 0.1}  # metres from the joint to the skin, where it is not LIMB
