@@ -54,6 +54,12 @@ class Rig:
         normals = unit(self.surface_binding.turn(self.normals, world_from_rest))
         return Posed(self.binding.skin(points, world_from_rest), normals, world_from_rest, bones[:, :3, 3].copy(), axes)
 
+    def creases(self, posed: Posed, points: np.ndarray) -> np.ndarray:
+        """[R, K, 3]: from each of these points to where each of its bones alone would put it."""
+        motions = posed.world_from_rest[:, :3].astype(np.float32)[self.binding.indices[points]]
+        rigid = np.einsum("rkab,rb->rka", motions[..., :3], self.points[points]) + motions[..., 3]
+        return rigid - posed.points[points, None]
+
     def at_rest_in(self, angles: np.ndarray) -> "Rig":
         posed = self.pose(Pose.at_origin(angles))
         return Rig(self.skeleton, angles, posed.points, posed.normals, self.faces, self.binding, self.spacing)

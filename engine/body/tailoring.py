@@ -53,15 +53,11 @@ def tailoring_jacobian(
 ) -> np.ndarray:
     """[R, TAILORING]: how far the rig's `points` [R] move along `directions`. `changed` is from `changes`."""
     binding, rotations = rig.binding[points], posed.world_from_rest[:, :3, :3].astype(np.float32)
-    turned = (directions @ (rotations[PARENTS[1:]] - rotations[1:]).transpose(1, 0, 2).reshape(3, -1)).reshape(
-        -1, JOINTS, 3
-    )
+    turns = (rotations[PARENTS[1:]] - rotations[1:]).transpose(1, 0, 2).reshape(3, -1)
+    turned = (directions @ turns).reshape(-1, JOINTS, 3)
     by_joints = JOINT_SHIFT * binding.blend(MOVED_BY[:, 1:])[..., None] * turned
 
-    rigid = posed.world_from_rest[:, :3].astype(np.float32)[binding.indices]
-    apart = np.einsum("rkab,rb->rka", rigid[..., :3], rig.points[points]) + rigid[..., 3] - posed.points[points, None]
-    by_bone = np.einsum("rka,ra->rk", apart, directions) * binding.weights
+    by_bone = np.einsum("rka,ra->rk", rig.creases(posed, points), directions) * binding.weights
     by_weights = np.einsum("rk,rkj->rj", by_bone, MOVED_BY[:, 1:].astype(np.float32)[binding.indices])
-    return np.hstack(
-        [by_joints.reshape(len(points), -1), (by_weights[..., None] * changed[points]).reshape(len(points), -1)]
-    )
+    by_changes = by_weights[..., None] * changed[points]
+    return np.hstack([by_joints.reshape(-1, 3 * JOINTS), by_changes.reshape(-1, CHANGES * JOINTS)])

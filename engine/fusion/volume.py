@@ -29,8 +29,8 @@ CARVING_SLACK = 0.002  # left outside the silhouettes
 PADDING, FINGER_PADDING = 0.003, 0.0025  # on the body where it stands in, which keeps thin parts in one piece
 SAME_PART = 0.05  # at rest, depth says nothing of voxels further than this from the part that it belongs to
 FINGER = 0.006  # half of one's width: the truncation on hands, whose fingers a deeper one would wear away
-SILHOUETTES = 16
-RANKS, HAND_RANK = 8, 5
+SILHOUETTES = 16  # that are enough to shape a hand
+MISSES = 8  # of each voxel's distances outside the silhouettes, the largest are kept
 LABEL_SPACING = 0.012
 CORNERS = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * VOXEL
 
@@ -67,9 +67,7 @@ def fuse_surface(rig: Rig, stand_in: StandIn, views: list[View], reach: float) -
     centres = (origin + cells * CELL).astype(np.float32)
     ties = bind_nearest(centres, rig.surface)
 
-    sums = np.zeros(
-        (len(cells), 8, 2 + RANKS), np.float32
-    )  # weighted distance, weight, and the worst silhouette misses
+    sums = np.zeros((len(cells), 8, 2 + MISSES), np.float32)  # weighted distance, weight, and the worst misses
     sums[..., 2:] = -TRUNCATION
     hands = ties.blend(rig.surface_binding.blend(HANDS[:, None]))
     limits = TRUNCATION + hands[:, 0] * (FINGER - TRUNCATION)
@@ -88,20 +86,22 @@ def fuse_surface(rig: Rig, stand_in: StandIn, views: list[View], reach: float) -
     prior = planes[:, :3] @ CORNERS.T + ((planes[:, :3] * centres).sum(axis=1) + planes[:, 3])[:, None]
     least = np.maximum(distance[tuple(cells.T)] - rig.spacing, VOXEL)[:, None]
     prior = np.where(air[tuple(cells.T)][:, None], np.maximum(prior, least), prior)
-    prior_weight = PRIOR_WEIGHT * max(len(views) / 8, 1)
     prior = prior.clip(-TRUNCATION, TRUNCATION)
-    hull = sums[..., 2 + min(len(views) // 12, 2)].copy()  # with many views, one or two bad mattes carve nothing
-    # Sensors lose fingers, and the body's lie otherwise, but enough silhouettes leave little else.
-    hands *= len(views) >= SILHOUETTES
-    hull += hands * (sums[..., 2 + min(len(views) // HAND_RANK, RANKS - 1)] - hull)
-    expected = (prior + hands * (hull - CARVING_SLACK - prior)).clip(-limits[:, None], limits[:, None])
-    fused = (sums[..., 0] + prior_weight * expected) / (sums[..., 1] + prior_weight)
-    fused = np.maximum(fused, hull - CARVING_SLACK)
+    fused = _decided(sums, prior, hands * (len(views) >= SILHOUETTES), limits[:, None], len(views))
     restless = ties.blend(rig.surface_binding.blend(stand_in.restless[:, None]))
     fused += restless * (_with_fingers(body, near, centres, prior - PADDING) - fused)
     fused = np.where(_taken(stand_in, near, centres)[:, None], np.maximum(prior, fused), fused)
     vertices, quads = surface_net(_solid(fused, cells, air))
     return (origin - VOXEL / 2 + vertices * VOXEL).astype(np.float32), quads
+
+
+def _decided(sums: np.ndarray, prior: np.ndarray, hands: np.ndarray, limits: np.ndarray, views: int) -> np.ndarray:
+    """The distances [C, 8] that the views and the body agree on. With many views, a few bad mattes carve nothing."""
+    body, fingers = sums[..., 2 + min(views // 12, 2)], sums[..., 2 + min(views // 5, MISSES - 1)]
+    hull = body + hands * (fingers - body) - CARVING_SLACK
+    # Sensors lose fingers, and the body's lie otherwise, but enough silhouettes leave little else.
+    expected, weight = (prior + hands * (hull - prior)).clip(-limits, limits), PRIOR_WEIGHT * max(views / 8, 1)
+    return np.maximum((sums[..., 0] + weight * expected) / (sums[..., 1] + weight), hull)
 
 
 def _with_fingers(body: Rig, near: Binding, centres: np.ndarray, distances: np.ndarray) -> np.ndarray:
@@ -216,7 +216,7 @@ def _integrate(
                 continue
             miss = min(beyond, TRUNCATION)
             if miss > sums[c, corner, -1]:
-                for rank in range(2, 2 + RANKS):
+                for rank in range(2, 2 + MISSES):
                     miss, sums[c, corner, rank] = min(miss, sums[c, corner, rank]), max(miss, sums[c, corner, rank])
             if beyond > 0.5 * TRUNCATION:
                 value, weight = min(beyond, TRUNCATION), EMPTY_WEIGHT

@@ -15,10 +15,8 @@ SEEN_RANGE = 0.35  # of a bone's surface; one sensor sees less than half
 def doubts(surface: Surface, state: State, seen: Observation, sight: Sight) -> np.ndarray:
     """[V, 3], 0 to 1: how far the skin is from rigid, how hidden its bone is, and how badly the frame's depth fits."""
     rig, nodes = surface.rig, surface.graph.nodes
-    posed, bones = rig.pose(state.pose), rig.binding[nodes]
-    motions = posed.world_from_rest[bones.indices]
-    rigid = np.einsum("nkab,nb->nka", motions[..., :3, :3], rig.points[nodes]) + motions[..., :3, 3]
-    creases = (bones.weights * np.linalg.norm(rigid - posed.points[nodes, None], axis=2)).sum(axis=1)
+    bones = rig.binding[nodes]
+    creases = (bones.weights * np.linalg.norm(rig.creases(rig.pose(state.pose), nodes), axis=2)).sum(axis=1)
     stretch = (0.5 * creases + np.linalg.norm(state.offsets, axis=1)) / STRETCH_RANGE
 
     weights = sight.weights[surface.samples]

@@ -15,14 +15,15 @@ from ..geometry.raster import rasterize
 from .flow import match_pattern
 from .observation import Observation
 from .pulls import INDEPENDENT, Pulls
-from .visibility import OCCLUDER, in_the_open, visible_points
+from .visibility import in_the_open, visible_points
 
 # Lengths are metres.
 PIXEL = 0.0035  # of the pictures compared
 ERROR = 0.003  # of a match on a clear pattern
 RIM = 0.006  # inside the picture's outline, within which a point moves with it
 RIM_WEIGHT = 0.7  # of a stretch of outline, against a patch of clear pattern
-TAIL = 0.1
+TAIL = 0.1  # of a match's squared length that is added to its variance, since long ones are often wrong
+LONGEST = 0.01  # move of the outline that is half trusted
 
 
 @dataclass(frozen=True)
@@ -51,52 +52,41 @@ def anchor(surface: Surface, texture: Texture, state: State, seen: Observation) 
     both = covered & (outside < 0)
     inner = np.flatnonzero((facing > 0.3) & pick(both, pixels))
     drawn = cv2.cvtColor(paint(texture.texels, raster.face, raster.barycentric), cv2.COLOR_RGB2GRAY) * 255
-    filmed = cv2.resize(
-        cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
-    )
+    grey = cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY)
+    filmed = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, both, pixel, pixels[inner], facing[inner])
-    on_outline = _match_outline(posed, seen, covered, outside, pixel, pixels)
+    on_outline = _match_outline(seen, covered, outside, pixel, pixels)
 
     points, moves, sideways, weights = (np.concatenate(pair) for pair in zip(on_pattern, on_outline, strict=True))
     moved = pixels[points, :2] + moves
-    targets, area = camera.unproject(*moved.T, pixels[points, 2]), (surface.rig.spacing / INDEPENDENT) ** 2
-    return Anchors(points.astype(np.int32), targets, _across(camera, moved, sideways), np.float32(area * weights))
+    targets = camera.unproject(moved[:, 0], moved[:, 1], pixels[points, 2])
+    weights = (weights * (surface.rig.spacing / INDEPENDENT) ** 2).astype(np.float32)
+    return Anchors(points.astype(np.int32), targets, _across(camera, moved, sideways), weights)
 
 
 def _match_outline(
-    posed: Posed, seen: Observation, covered: np.ndarray, outside: np.ndarray, pixel: float, pixels: np.ndarray
+    seen: Observation, covered: np.ndarray, outside: np.ndarray, pixel: float, pixels: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The points on the picture's outline, their moves [R, 2] onto the matte's, its direction, and their weights."""
-    ours = mask_distances(covered.view(np.uint8))
-    framed = ((pixels[:, :2] > RIM / pixel + 2) & (pixels[:, :2] < np.array(ours.shape[::-1]) - RIM / pixel - 3)).all(
-        axis=1
-    )
+    ours, margin = mask_distances(covered.view(np.uint8)), RIM / pixel + 3
+    framed = ((pixels[:, :2] > margin) & (pixels[:, :2] < np.array(ours.shape[::-1]) - margin)).all(axis=1)
     rim = np.flatnonzero(framed & (pick(ours, pixels) * pixel > -RIM))
-    slopes = [
-        np.column_stack(
-            [pick(field, pixels[rim, :2] + step) - pick(field, pixels[rim, :2] - step) for step in 2 * np.eye(2)]
-        )
-        / 4
-        for field in (ours, outside)
-    ]
-    beyond, outward = pick(outside - ours, pixels[rim]), unit(slopes[0])
-    edge = pixels[rim, :2] + outward * (2 + (-beyond).clip(0) - pick(ours, pixels[rim]))[:, None]
-    behind = pick(seen.scene_depth, edge * pixel / seen.pixel)
-    in_view = np.where(
-        beyond > 0,
-        in_the_open(beyond * pixel, behind, pixels[rim, 2]),
-        (behind == 0) | (behind > pixels[rim, 2] - OCCLUDER),
-    )
-    agreement = (slopes[0] * slopes[1]).sum(axis=1).clip(0, 1) ** 4
-    return (
-        rim,
-        -beyond[:, None] * outward,
-        outward,
-        RIM_WEIGHT * in_view * agreement / (1 + (beyond * pixel / 0.01) ** 2),
-    )
+    at, depths = pixels[rim, :2], pixels[rim, 2]
+    slope, beyond = _slope(ours, at), pick(outside - ours, at)
+    past_both = at + unit(slope) * (2 + (-beyond).clip(0) - pick(ours, at))[:, None]
+    room = pick(seen.scene_depth, past_both * pixel / seen.pixel)
+    in_view = in_the_open(beyond * pixel, room, depths)
+    agreement = (slope * _slope(outside, at)).sum(axis=1).clip(0, 1) ** 4
+    weights = RIM_WEIGHT * in_view * agreement / (1 + (beyond * pixel / LONGEST) ** 2)
+    return rim, -beyond[:, None] * unit(slope), unit(slope), weights
+
+
+def _slope(field: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    return np.column_stack([pick(field, pixels + step) - pick(field, pixels - step) for step in 2 * np.eye(2)]) / 4
 
 
 def _across(camera: Camera, pixels: np.ndarray, sideways: np.ndarray) -> np.ndarray:
     """Directions [R, 2] in the image at these pixels, as directions in the world that are square to their rays."""
     rays = (pixels - camera.K[:2, 2]) / np.diag(camera.K)[:2]
-    return np.float32(np.column_stack([sideways, -(sideways * rays).sum(axis=1)]) @ camera.world_from_camera[:3, :3].T)
+    in_camera = np.column_stack([sideways, -(sideways * rays).sum(axis=1)])
+    return (in_camera @ camera.world_from_camera[:3, :3].T).astype(np.float32)
