@@ -17,8 +17,8 @@ ENGINE = os.environ.get("VCAP_PYTHON") or sys.executable  # another Python, wher
 
 
 def pytest_sessionfinish(exitstatus):
-    if bpy.app.version < (4, 3):  # that module crashes on exit once any property has had an update callback
-        atexit.register(os._exit, exitstatus)
+    """On exit, bpy 4.2 crashes once any property has had an update callback, and 4.5 may hang once a worker has run."""
+    atexit.register(os._exit, exitstatus)
 
 
 @pytest.fixture
