@@ -13,7 +13,7 @@ from ..fusion.selector import select_views
 from ..fusion.surface import State
 from ..parallel import in_order
 from ..progress import Progress, steps
-from .align import POSE_TOLERANCES, align_cloth, fine_evidence
+from .align import align_cloth, fine_evidence
 from .hidden import bridge_hidden, limbs_in_view
 from .observation import Observe
 from .rough import Moment, follow, reconsider
@@ -25,6 +25,7 @@ from .window import step_together, without_snaps
 WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
+ROUNDS = (0.015, 0.01), (0.008, 0.008)  # tolerances, metres; the pattern is matched anew for each
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
@@ -73,21 +74,24 @@ def _windowed(
 def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -> list[Moment]:
     surface = performer.surface
 
-    def gather(moment: Moment) -> Evidence | None:
-        return fine_evidence(surface, performer.texture, moment.seen, moment.fit.pose) if moment.seen else None
+    def gather(index: int) -> Evidence | None:
+        seen = window[index].seen
+        return fine_evidence(surface, performer.texture, seen, poses[index]) if seen else None
 
     def measure(tolerance: float, index: int) -> Equations:
         evidence = evidences[index]
         expected = Expectation(performer.held, HELD) if index == 0 and not settled else None
         return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit) if evidence else UNSEEN
 
-    evidences, poses = list(in_order(gather, window)), [moment.fit.pose for moment in window]
+    poses = [moment.fit.pose for moment in window]
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for tolerance in (0.015, *POSE_TOLERANCES):
-        equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
-        poses = step_together(before + poses, equations, times)[len(settled) :]
+    for tolerances in ROUNDS:
+        evidences = list(in_order(gather, range(len(window))))
+        for tolerance in tolerances:
+            equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
+            poses = step_together(before + poses, equations, times)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
     return [replace(moment, fit=replace(moment.fit, pose=pose)) for moment, pose in zip(window, poses, strict=True)]
 
