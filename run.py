@@ -44,7 +44,7 @@ def test_other_blenders(arguments: list[str]) -> int:
     status = 0
     for name, (base, requirements) in OTHER_BLENDERS.items():
         python = ENVIRONMENT / f"bpy-{name}" / PYTHON.relative_to(ENVIRONMENT)
-        install = [python, "-m", "pip", "install", "--quiet"]
+        install: list[str | Path] = [python, "-m", "pip", "install", "--quiet"]
         try:
             subprocess.run([base, "-m", "venv", python.parents[1]], check=True)
             subprocess.run([*install, *requirements, "pytest", "opencv-python-headless", "av", "openexr"], check=True)
