@@ -34,6 +34,11 @@ def variable(performer: bpy.types.Object, name: str) -> Variable:
     return performer, f'["{name}"]'
 
 
+def clock_agrees(evaluated: bpy.types.Object) -> bool:
+    """On a whole frame the three drivers give one value. On a busy machine, Blender now and then leaves one behind."""
+    return evaluated[FRAME] == evaluated[NEIGHBOUR] == evaluated[POSE]
+
+
 def set_clock(performer: bpy.types.Object) -> None:
     for name, first, description in (
         (FRAME, 0, "The recording's frame that shows now"),

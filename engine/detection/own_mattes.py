@@ -1,22 +1,20 @@
 """Mattes that the user made: an image for each frame, white or opaque on the performer."""
 
-import re
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ..errors import VCapError
+from ..recordings.listing import COLOR_SUFFIXES, Listing
 from ..recordings.recording import Recording
 from ..recordings.sources import read_file, unreadable
-
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
 
 
 def matte_files(folder: Path, recording: Recording) -> list[Path]:
     """In the order of the numbers in their names."""
     try:
-        files = [file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
+        files = Listing(folder).files(*COLOR_SUFFIXES)
     except OSError as error:
         raise unreadable(folder, error) from error
     if len(files) != len(recording):
@@ -24,7 +22,7 @@ def matte_files(folder: Path, recording: Recording) -> list[Path]:
             f"{folder} holds {len(files)} mattes, but {recording.path} has {len(recording)} frames. "
             "Give it one PNG, JPEG or TIFF image for each frame."
         )
-    return sorted(files, key=lambda file: ([int(number) for number in re.findall(r"\d+", file.stem)], file.name))
+    return files
 
 
 def read_matte(file: Path, width: int, height: int) -> np.ndarray:
