@@ -39,11 +39,18 @@ class Studio:
             span = rs.option_range()
             span.min, span.max, span.default, span.step = *values, 1
             self.sensor.add_option(getattr(rs.option, name), span, True)
-        self.thread = threading.Thread(target=self.run)
+        self.shown, self.thread = threading.Event(), threading.Thread(target=self.run)
         self.thread.start()
 
     def get(self, name):
         return self.sensor.get_option(getattr(self.camera.rs.option, name))
+
+    def relight(self, light):
+        """Returns once no picture in the old light is left to be shown."""
+        self.light = light
+        for _ in range(2):
+            self.shown.clear()
+            assert self.shown.wait(30)
 
     def run(self):
         for number in range(10**6):
@@ -52,6 +59,7 @@ class Studio:
             warmth = 1 if self.get("enable_auto_white_balance") else self.get("white_balance") / 3400
             color = np.full((48, 64, 3), 110) * (light * np.array([warmth, 1, 1 / warmth])) ** (1 / 2.2)
             self.camera.show(replace(self.frames[0], color=color.clip(0, 255).astype(np.uint8)), number)
+            self.shown.set()
             time.sleep(0.008)
             if not self.is_on:
                 return
@@ -70,7 +78,7 @@ def studio(frames):
 
 @pytest.mark.parametrize("light", [3.0, 0.4])
 def test_the_exposure_is_locked_at_the_automatic_picture_and_kept_for_the_next_recording(studio, tmp_path, light):
-    studio.light = light
+    studio.relight(light)
     first = studio.record(tmp_path / "prise été", seconds=0.2)
     assert (first.path.name, studio.get("enable_auto_exposure"), studio.get("exposure") <= 156) == (
         "prise été.db3",
@@ -78,7 +86,7 @@ def test_the_exposure_is_locked_at_the_automatic_picture_and_kept_for_the_next_r
         True,
     )
     assert open_recording(first.path).frame(0).color[9, 9] == pytest.approx([110] * 3, abs=5)
-    studio.light /= 2
+    studio.relight(light / 2)
     second = studio.record(tmp_path / "b.db3", seconds=0.2)
     assert open_recording(second.path).frame(0).color[9, 9] == pytest.approx([80] * 3, abs=5)
     assert "as it was last locked" in second.notes[0]
