@@ -60,6 +60,19 @@ def test_posing_corrects_one_frame_of_the_take_and_the_renderer_follows(performe
     np.testing.assert_allclose(posed(performer), tracked[20], atol=1e-4)
 
 
+def test_a_clock_driver_that_blender_left_behind_is_evaluated_again(performer):
+    def leave_behind(_, graph):
+        if not left:
+            left.append(True)
+            performer.evaluated_get(graph)["vcap_pose"] = 3.0
+
+    left = []
+    bpy.app.handlers.frame_change_post.insert(0, leave_behind)
+    bpy.context.scene.frame_set(10)
+    bpy.app.handlers.frame_change_post.remove(leave_behind)
+    assert left and performer.evaluated_get(bpy.context.view_layer.depsgraph)["vcap_pose"] == 9
+
+
 def test_the_floor_and_a_crop_box_act_on_both(performer, shoot, overlap, posed):
     standing, sensor = posed(performer, 1), performer.vcap.sensor.matrix_world.copy()
     performer.vcap.floor_height, performer.vcap.floor_tilt = 0.1, (0, 0.2)
