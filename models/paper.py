@@ -138,10 +138,10 @@ def part_prior(inputs: Inputs) -> Tensor:
 
 def warp_masks(masks: Tensor, calibration_from_target: Tensor, height: int, width: int) -> Tensor:
     """Part masks [B, 10, S, S] to the target [B, 10, H, W], each by its own transform [B, 10, 2, 3]."""
-    moves = calibration_from_target.flatten(0, 1)[:, None, None] * (2 / (masks.shape[2] - 1))
-    columns, rows = (torch.arange(size, device=masks.device)[:, None] for size in (width, height))
-    grid = (moves[..., 0] * columns + moves[..., 2] - 1) + moves[..., 1] * rows[:, None]
-    warped = functional.grid_sample(masks.flatten(0, 1)[:, None], grid, align_corners=True)
+    moves = calibration_from_target.flatten(0, 1)[..., None, None] * (2 / (masks.shape[2] - 1))
+    columns, rows = (torch.arange(size, device=masks.device) for size in (width, height))
+    grid = (moves[:, :, 0] * columns + moves[:, :, 2] - 1) + moves[:, :, 1] * rows[:, None]
+    warped = functional.grid_sample(masks.flatten(0, 1)[:, None], grid.permute(0, 2, 3, 1), align_corners=True)
     return warped.view(len(masks), -1, height, width)
 
 

@@ -45,40 +45,56 @@ def load_blender(weights: Path = WEIGHTS_FILE) -> Blender:
 def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing | None:
     """None when the camera does not see them."""
     points = live.shape.vertices[performer.surface.samples]
-    projected = camera.project(np.vstack([points, live.filmed.points[::16]]) if live.filmed else points)
+    points = np.vstack([points, live.filmed.points[::16]]) if live.filmed else points
+    return frame_points(points, camera, BORDER + performer.surface.rig.spacing, PIXEL_RANGE, MULTIPLE)
+
+
+def frame_points(
+    points: np.ndarray, camera: Camera, margin: float, pixel_range: tuple[float, float], multiple: int
+) -> Framing | None:
+    """Around world points [N, 3], with `margin` metres to spare. None when the camera does not see them."""
+    projected = camera.project(points)
     projected = projected[(projected[:, 2] > camera.near) & (projected[:, 2] < camera.far)]
     if not len(projected):
         return None
     units = np.linalg.norm(camera.world_from_camera[:3, :2] / np.diag(camera.K)[:2], axis=0).prod() ** 0.5
     pixel = float(units * (1 if camera.orthographic else np.median(projected[:, 2])))
-    border = (BORDER + performer.surface.rig.spacing) / units / (1 if camera.orthographic else projected[:, 2:]) + 2
+    border = margin / units / (1 if camera.orthographic else projected[:, 2:]) + 2
     corners = (projected[:, :2] - border).min(axis=0), (projected[:, :2] + border).max(axis=0)
     left, top, right, bottom = np.clip(corners, 0, (camera.width, camera.height)).astype(int).ravel().tolist()
     if left >= right or top >= bottom:
         return None
     width, height = right - left, bottom - top
-    scale = min(pixel / float(np.clip(pixel, *PIXEL_RANGE)), LARGEST_SIDE / max(width, height), SUPERSAMPLING)
+    scale = min(pixel / float(np.clip(pixel, *pixel_range)), LARGEST_SIDE / max(width, height), SUPERSAMPLING)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     stretch = np.array(size) / (width, height)
     window = camera.window(left, top, width, height)
     lens = np.vstack([window.K[:2] * stretch[:, None], window.K[2]])
     lens[:2, 2] += (stretch - 1) / 2
-    padded = replace(window, K=lens, width=size[0] + -size[0] % MULTIPLE, height=size[1] + -size[1] % MULTIPLE)
+    padded = replace(window, K=lens, width=size[0] + -size[0] % multiple, height=size[1] + -size[1] % multiple)
     return Framing((slice(top, bottom), slice(left, right)), padded, size, pixel / scale)
 
 
 def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) -> np.ndarray:
     """[H, W, 4] uint8: sRGB with straight alpha."""
-    if threading.current_thread() is not threading.main_thread():
-        torch.set_num_threads(1)  # views are being rendered side by side, and torch's own threads would spin
+    share_cores()
     image = np.zeros((camera.height, camera.width, 4), np.uint8)
     if framing := frame_performer(performer, live, camera):
         layers = torch.from_numpy(draw_layers(performer, live, framing.camera, framing.pixel))
         with torch.inference_mode():
-            drawn = blend(layers[None].permute(0, 3, 1, 2))[0].permute(1, 2, 0).clamp(0, 1)
-        target = image[framing.box]
-        target[:] = _resized(drawn[: framing.size[1], : framing.size[0]].contiguous().numpy(), target.shape[1::-1])
+            paste(blend(layers[None].permute(0, 3, 1, 2))[0], framing, image)
     return image
+
+
+def share_cores() -> None:
+    if threading.current_thread() is not threading.main_thread():
+        torch.set_num_threads(1)  # views are being rendered side by side, and torch's own threads would spin
+
+
+def paste(drawn: torch.Tensor, framing: Framing, image: np.ndarray) -> None:
+    """Put straight RGBA [4, h, w], as the framing's camera drew it, in its place in the uint8 image."""
+    drawn, target = drawn.permute(1, 2, 0).clamp(0, 1), image[framing.box]
+    target[:] = _resized(drawn[: framing.size[1], : framing.size[0]].contiguous().numpy(), target.shape[1::-1])
 
 
 def _resized(drawn: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
