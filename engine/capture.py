@@ -7,7 +7,7 @@ import numpy as np
 
 from . import stored
 from .bridged import bridged_note
-from .cache import default_cache
+from .cache import Entry, default_cache
 from .camera import Camera
 from .choices import AUTOMATIC, Choices
 from .coverage import coverage_notes
@@ -29,13 +29,14 @@ class Capture:
     """Frames count from 0. Positions and cameras are in the take's world."""
 
     def __init__(
-        self, footage: Footage, performer: Performer, tracked: Path, notes: list[str], bank: Footage | None
+        self, footage: Footage, performer: Performer, tracked: Entry, notes: list[str], bank: Footage | None
     ) -> None:
         self.take, self.notes = footage.recording, notes
         self.performer = performer.tailored(np.load(tracked / "tailoring.npy"))
         self.stage_from_world = footage.placement.stage_from_world
         self.footage, self.bank, self._states = footage, bank, np.load(tracked / "states.npy", mmap_mode="r")
         self._look = stored.load(tracked / "look.npz", Look)
+        self.tracked = tracked  # its key stands for all that was prepared
         self.live = shared_results(self._live)
 
     def state(self, frame: int) -> State:
@@ -86,7 +87,7 @@ def prepare(
         footage = find_in_frames(recording, list(range(len(recording))), cache, progress, choices)
         fitted = fit_bank(source or footage, cache, progress, bank_choices.skipped)
         performer = stored.load(fitted / "performer.npz", Performer)
-        tracked = track_take(footage, performer, fitted.name, cache, progress)
+        tracked = track_take(footage, performer, fitted.key, cache, progress)
     notes = bridged_note(footage.detections.found, len(recording)) + coverage_notes(performer, bank is not None)
     notes = [*dict.fromkeys([*recording.notes, *(turn.notes if turn else ())]), *notes]
     return Capture(footage, performer, tracked, notes, source)

@@ -8,8 +8,9 @@ import numpy as np
 
 from . import stored
 from .body.skeleton import ANGLES, Pose
-from .cache import code_digest, entry
+from .cache import Entry, code_digest, entry
 from .choices import AUTOMATIC, Choices
+from .contents import files_key, recording_key
 from .detection.detect import Detections, detect
 from .detection.floor import Floor
 from .detection.own_mattes import matte_files
@@ -20,7 +21,6 @@ from .fusion.surface import State
 from .parallel import in_order
 from .progress import Progress, steps
 from .recordings.recording import Recording
-from .recordings.sources import fingerprint_files
 from .rendering.live import fit_look
 from .survey import survey
 from .tracking.observation import Observation, observe
@@ -73,10 +73,11 @@ def find_in_frames(
         stored.save(folder / "placement.npz", Placement(surveyed.floor, surveyed.stage_from_world))
         detect(recording, frames, surveyed.floor, folder, progress, choices)
 
-    mattes = fingerprint_files(matte_files(choices.mattes, recording)) if choices.mattes else ""
+    mattes = files_key(matte_files(choices.mattes, recording), cache) if choices.mattes else ""
     chosen = f"{len(frames)} {choices.person} {choices.near:.3f} {choices.far:.3f} {mattes}"
-    folder = entry(cache, "found", [recording.fingerprint(), chosen, code_digest(*DETECTION_CODE)], build)
-    return Footage(recording, stored.load(folder / "placement.npz", Placement), Detections(folder), folder.name)
+    inputs = [recording_key(recording, cache, progress), chosen, code_digest(*DETECTION_CODE)]
+    folder = entry(cache, "found", inputs, build, progress)
+    return Footage(recording, stored.load(folder / "placement.npz", Placement), Detections(folder), folder.key)
 
 
 def bank_views(bank: Footage) -> list[int]:
@@ -86,7 +87,7 @@ def bank_views(bank: Footage) -> list[int]:
     return [frames[index] for index in select_views(np.array(signatures), BANK_VIEWS)]
 
 
-def fit_bank(bank: Footage, cache: Path, progress: Progress, skipped: Sequence[int] = ()) -> Path:
+def fit_bank(bank: Footage, cache: Path, progress: Progress, skipped: Sequence[int] = ()) -> Entry:
     """The entry that holds performer.npz."""
 
     def build(folder: Path) -> None:
@@ -96,10 +97,10 @@ def fit_bank(bank: Footage, cache: Path, progress: Progress, skipped: Sequence[i
         views = [view for view in in_order(bank.observe, chosen) if view]
         stored.save(folder / "performer.npz", build_performer(views, progress))
 
-    return entry(cache, "performers", [bank.key, str(sorted(skipped)), code_digest(*FITTING_CODE)], build)
+    return entry(cache, "performers", [bank.key, str(sorted(skipped)), code_digest(*FITTING_CODE)], build, progress)
 
 
-def track_take(take: Footage, performer: Performer, performer_key: str, cache: Path, progress: Progress) -> Path:
+def track_take(take: Footage, performer: Performer, performer_key: str, cache: Path, progress: Progress) -> Entry:
     """The entry that holds states.npy, with a row for each frame, tailoring.npy and look.npz."""
 
     def build(folder: Path) -> None:
@@ -124,7 +125,7 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
         ]
         stored.save(folder / "look.npz", fit_look(tailored, few))
 
-    return entry(cache, "tracks", [take.key, performer_key, code_digest("engine/rendering/live.py")], build)
+    return entry(cache, "tracks", [take.key, performer_key, code_digest("engine/rendering/live.py")], build, progress)
 
 
 def stored_state(row: np.void) -> State:

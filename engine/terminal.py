@@ -49,6 +49,10 @@ class _Lines:
     def __call__(self, stage: str, done: int, total: int) -> None:
         now, is_new = monotonic(), stage not in self._began
         began, first = self._began.setdefault(stage, (now, done))
+        if not total:
+            del self._began[stage]
+            self._console.out(stage, highlight=False)
+            return
         if done >= total:
             del self._began[stage]
             timing = f" in {timedelta(seconds=round(now - began))}"

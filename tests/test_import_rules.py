@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "aud", "addon_utils"}
 LIGHT = {
     f"vcap.engine.{name}"
-    for name in ("bake_folder", "camera", "choices", "errors", "files", "launch", "messages", "progress")
+    for name in ("bake_folder", "camera", "choices", "errors", "files", "launch", "locks", "messages", "progress")
 } | {f"vcap.engine.{name}" for name in ("motion.files", "motion.roles", "shape.limits", "shape.messages")}
 LIGHT |= {"vcap.engine.source", "vcap.engine.recorder.plan"}
 

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from ..errors import VCapError
+from ..files import unreadable
 from ..recordings.listing import COLOR_SUFFIXES, Listing
 from ..recordings.recording import Recording
-from ..recordings.sources import read_file, unreadable
+from ..recordings.sources import read_file
 
 
 def matte_files(folder: Path, recording: Recording) -> list[Path]:

@@ -5,10 +5,12 @@ from typing import TypeVar, cast
 
 import numba
 
+from ..kernel_cache import cached
+
 F = TypeVar("F", bound=Callable[..., object])
 
 
 def kernel(function: F) -> F:
     """Compile once, cache on disk, and release the GIL, so that threads can work on several frames at once."""
     relaxed = {"contract", "reassoc", "arcp", "nsz"}  # all of fastmath but its assumption that numbers are finite
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=relaxed))
+    return cast(F, cached(numba.njit(function, nogil=True, error_model="numpy", fastmath=relaxed)))

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..files import unreadable
 from ..source import Source
 from .excerpt import Excerpt
 from .recognise import recognise
 from .recording import Frame, Recording
-from .sources import unreadable
 
 __all__ = ["Frame", "Recording", "Source", "open_recording"]
 

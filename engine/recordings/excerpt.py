@@ -41,5 +41,5 @@ class Excerpt(Recording):
     def frame_folders(self) -> set[Path]:
         return self._whole.frame_folders()
 
-    def fingerprint(self) -> str:
-        return f"{self._whole.fingerprint()}-{self._frames.start}-{self._frames.stop}"
+    def files(self) -> list[Path]:
+        return self._whole.files()

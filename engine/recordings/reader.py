@@ -12,7 +12,6 @@ from ..source import DEFAULT_FPS, Source
 from .limits import check_frames
 from .listing import IMAGE_SUFFIXES
 from .recording import Frame, Recording
-from .sources import fingerprint_files
 
 LENS_REMEDY = "Give the lens with --lens or --fov, or in the import dialog."
 LARGEST = 1e12  # no time, position or lens is this large, and products of such numbers stay finite
@@ -24,7 +23,7 @@ class Reader(Recording):
     def __init__(self, source: Source, path: Path) -> None:
         self.path, self.source = path, replace(source, path=path)
         self.notes: list[str] = []
-        self._files = [path]  # those that the frames depend on
+        self._files = [path]
 
     @abstractmethod
     def _images(self, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,8 +40,8 @@ class Reader(Recording):
             path.resolve() for path in {path.parent for path in self._files if path.suffix.lower() in IMAGE_SUFFIXES}
         }
 
-    def fingerprint(self) -> str:
-        return fingerprint_files(self._files, repr(replace(self.source, path=Path(), depth=None)))
+    def files(self) -> list[Path]:
+        return self._files
 
     def _set_times(self, times: np.ndarray, fps: float | None = None) -> None:
         """Seconds on any clock. With no `fps`, it is measured from them."""

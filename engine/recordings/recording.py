@@ -66,5 +66,5 @@ class Recording(ABC):
         """Raises VCapError, naming the file, when the frame is corrupt."""
 
     @abstractmethod
-    def fingerprint(self) -> str:
-        """Cheap to compute, and different after any of the source's files changes."""
+    def files(self) -> list[Path]:
+        """Those that the frames depend on."""

@@ -1,19 +1,13 @@
-"""Reading source files, and telling cheaply whether they have changed."""
+"""Reading source files."""
 
-import hashlib
-import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import VCapError
+from ..files import unreadable
 from .limits import MAX_FILE_BYTES
-
-
-def unreadable(path: object, error: OSError) -> VCapError:
-    """The error for a file that the system will not read."""
-    return VCapError(f"Cannot read {path}: {error.strerror or error}. Check its path and its permissions.")
 
 
 def corrupt(name: object) -> VCapError:
@@ -70,15 +64,3 @@ def read_text(path: Path) -> str:
         return read_file(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise VCapError(f"{path} is not UTF-8 text. Save it as UTF-8, or export the recording again.") from error
-
-
-def fingerprint_files(paths: Iterable[Path], settings: str = "") -> str:
-    """A digest of the files' names, sizes and modification times. Moving their folder does not change it."""
-    digest = hashlib.sha256(settings.encode())
-    for path in paths:
-        try:
-            status = path.stat()
-        except OSError as error:
-            raise unreadable(path, error) from error
-        digest.update(b"%b/%d/%d/" % (os.fsencode(path.name), status.st_size, status.st_mtime_ns))
-    return digest.hexdigest()[:32]

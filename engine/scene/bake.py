@@ -1,17 +1,16 @@
 """Adding frames to a bake's folder."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from .. import bake_folder as names
 from ..bake_folder import Record, read_record, write_record
 from ..camera import transform
 from ..capture import Capture
 from ..exporting.pc2 import read_pc2, write_pc2
-from ..files import atomic
+from ..files import atomic, scratch_folder
+from ..locks import locked
 from ..messages import BakeFrame, BakeRequest
 from ..parallel import in_order, one_thread_each
 from ..progress import Progress, steps
@@ -26,8 +25,7 @@ Samples = dict[int, tuple[list[float], np.ndarray, np.ndarray]]  # by scene fram
 
 def bake(capture: Capture, request: BakeRequest, progress: Progress) -> None:
     check_destination(request.folder, [])
-    with one_thread_each(), tempfile.TemporaryDirectory(prefix=".vcap-", dir=request.folder) as temporary:
-        waiting = Path(temporary)
+    with one_thread_each(), scratch_folder(request.folder) as waiting:
 
         def make(frame: BakeFrame) -> tuple[list[float], np.ndarray, np.ndarray]:
             baked = bake_frame(capture, frame.view, request.filter_size)
@@ -41,7 +39,7 @@ def bake(capture: Capture, request: BakeRequest, progress: Progress) -> None:
         ):
             batch[frame.number] = sample
             if len(batch) == BATCH or frame is request.frames[-1]:
-                with FileLock(request.folder / ".lock"):
+                with locked(request.folder / ".lock"):
                     _join(capture, request.folder, waiting, batch)
                 batch = {}
 

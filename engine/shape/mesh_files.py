@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import VCapError
+from ..files import unreadable
 from ..progress import Progress, silent, steps
-from ..recordings.sources import read_file, unreadable
+from ..recordings.sources import read_file
 from .limits import topology_changes
 from .meshes import FRAME_TIME, Look, Meshes, image_file
 from .model_file import open_arrays

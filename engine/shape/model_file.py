@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import VCapError
-from ..files import atomic
+from ..files import atomic, unreadable
 from ..geometry.skinning import Binding
 from ..motion.motion import Motion
-from ..recordings.sources import unreadable
 from .corrections import Corrections
 from .meshes import Look
 from .model import ShapeModel

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from vcap.engine.cache import default_cache
+from vcap.engine.contents import recording_key
 from vcap.engine.errors import VCapError
 from vcap.engine.recordings import Source, open_recording, sources
 from vcap.engine.recordings.summary import summarize
@@ -152,12 +154,12 @@ def test_another_format_is_named_as_such(tmp_path):
         open_recording(tmp_path / "take.mp4")
 
 
-def test_the_fingerprint_follows_the_files_and_not_the_folder(take):
-    before = open_recording(take).fingerprint()
+def test_the_key_follows_the_files_and_not_the_folder(take):
+    before = recording_key(open_recording(take), default_cache())
     moved = take.rename(take.with_name("moved"))
-    assert open_recording(moved).fingerprint() == before
+    assert recording_key(open_recording(moved), default_cache()) == before
     cut(moved / "depth/000007.png")
-    assert open_recording(moved).fingerprint() != before
+    assert recording_key(open_recording(moved), default_cache()) != before
 
 
 def test_a_failed_conversion_leaves_nothing_and_overwrites_nothing(take):
@@ -205,7 +207,9 @@ def test_two_folders_of_any_names_with_the_lens_and_the_unit_given(tmp_path):
     recording = open_recording(source)
     assert pytest.approx(np.array([[32, 0, 31.5], [0, 32, 23.5], [0, 0, 1]])) == recording.camera(0).K
     assert (recording.frame(0).depth[0, 0], recording.times[6]) == (2, 0.5)
-    assert open_recording(replace(source, depth_unit=0.001)).fingerprint() != recording.fingerprint()
+    assert recording_key(open_recording(replace(source, depth_unit=0.001)), default_cache()) != recording_key(
+        recording, default_cache()
+    )
     with pytest.raises(VCapError, match=r"intrinsics are missing.*--lens"):
         open_recording(replace(source, field_of_view=None))
     with pytest.raises(VCapError, match=r"centre \(640, 360\) is outside the 64x48"):

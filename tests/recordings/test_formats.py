@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from vcap.engine.cache import default_cache
+from vcap.engine.contents import recording_key
 from vcap.engine.errors import VCapError
 from vcap.engine.recordings import limits, open_recording
 from vcap.engine.recordings.summary import summarize
@@ -71,7 +73,7 @@ def test_a_range_is_a_recording_of_its_own(name, written):
     assert (part.frame(1).color == whole.frame(5).color).all()
     assert part.camera(0).world_from_camera == pytest.approx(np.eye(4))
     assert part.camera(4).world_from_camera == pytest.approx(whole.camera(4).world_from_camera, abs=0.01)
-    assert part.fingerprint() != whole.fingerprint()
+    assert recording_key(part, default_cache()) != recording_key(whole, default_cache())
     with pytest.raises(VCapError, match="frames 0 to 11, so the range 4:13"):
         open_recording(replace(source, start=4, stop=13))
 
