@@ -16,7 +16,7 @@ from vcap.engine.evaluation.case import flattened, subject_box
 from vcap.engine.evaluation.metrics import psnr
 from vcap.engine.parallel import in_order
 from vcap.engine.recordings import open_recording
-from vcap.engine.rendering.view import load_blender, render_view
+from vcap.engine.rendering.view import render_view
 from vcap.engine.tracking.observation import Observation
 
 LIMBS = ("Arm", "ForeArm", "Hand"), ("UpLeg", "Leg", "Foot")
@@ -51,7 +51,7 @@ def against_itself(source: Path) -> None:
         if seen is None or before is None:
             return [np.nan, np.nan]
         blind = capture.live_in(capture.state(frame), None)
-        drawn = render_view(capture.performer, blind, seen.camera, load_blender())
+        drawn = render_view(capture.performer, blind, seen.camera, capture.blender)
         true, last = _cut_out(seen), np.zeros_like(drawn)
         rows, columns = np.nonzero(before.depth)
         x, y = seen.camera.project(before.camera.unproject(columns, rows, before.depth[rows, columns]))[:, :2].T

@@ -21,15 +21,22 @@ from .preparation import Footage, find_in_bank, find_in_frames, fit_bank, stored
 from .progress import Progress, silent
 from .recordings import Source, open_recording
 from .rendering.live import Live, Look, go_live
-from .rendering.view import Blend, load_blender, render_view
+from .rendering.view import Blend, render_view
 from .tracking.observation import Observation
+from .weights import load_blender, weights_digest
 
 
 class Capture:
     """Frames count from 0. Positions and cameras are in the take's world."""
 
     def __init__(
-        self, footage: Footage, performer: Performer, tracked: Entry, notes: list[str], bank: Footage | None
+        self,
+        footage: Footage,
+        performer: Performer,
+        tracked: Entry,
+        notes: list[str],
+        bank: Footage | None,
+        weights: Path | None = None,
     ) -> None:
         self.take, self.notes = footage.recording, notes
         self.performer = performer.tailored(np.load(tracked / "tailoring.npy"))
@@ -37,6 +44,7 @@ class Capture:
         self.footage, self.bank, self._states = footage, bank, np.load(tracked / "states.npy", mmap_mode="r")
         self._look = stored.load(tracked / "look.npz", Look)
         self.tracked = tracked  # its key stands for all that was prepared
+        self.blender, self.key = load_blender(weights), f"{tracked.key} {weights_digest('surface', weights)}"
         self.live = shared_results(self._live)
 
     def state(self, frame: int) -> State:
@@ -54,6 +62,10 @@ class Capture:
         colors = (self.performer.texture.colors * live.gains * 255).round().clip(0, 255).astype(np.uint8)
         return Mesh(live.shape.vertices, self.performer.surface.faces, colors)
 
+    def points(self, frame: int) -> np.ndarray:
+        """[N, 3], that mark out where the performer is."""
+        return self.performer.surface.shape(self.state(frame)).vertices
+
     @cached_property
     def atlas(self) -> Atlas:
         """Texture coordinates and one image for every frame's mesh, evenly lit and as bright as the take."""
@@ -61,7 +73,7 @@ class Capture:
 
     def render(self, frame: int, camera: Camera, blend: Blend | None = None) -> np.ndarray:
         """[H, W, 4] uint8: sRGB with straight alpha. Consecutive views of one frame share that frame's work."""
-        return render_view(self.performer, self.live(frame), camera, blend or load_blender())
+        return render_view(self.performer, self.live(frame), camera, blend or self.blender)
 
     def _live(self, frame: int) -> Live:
         return self.live_in(self.state(frame), self.footage.observe(frame))
@@ -78,19 +90,39 @@ def prepare(
     progress: Progress = silent,
     choices: Choices = AUTOMATIC,
     bank_choices: Choices = AUTOMATIC,
+    weights: Path | None = None,
 ) -> Capture:
     """Find, fit and track the performer, or read all that from the cache. With no bank, the take is its own."""
+    load_blender(weights)  # a wrong file is refused before the slow work
+    cache = cache or default_cache()
+    footage, source = find_performer(take, bank, cache, progress, choices, bank_choices)
+    with one_thread_each():
+        fitted = fit_bank(source or footage, cache, progress, bank_choices.skipped)
+        performer = stored.load(fitted / "performer.npz", Performer)
+        tracked = track_take(footage, performer, fitted.key, cache, progress)
+    notes = footage_notes(footage, source) + coverage_notes(performer, bank is not None)
+    return Capture(footage, performer, tracked, notes, source, weights)
+
+
+def find_performer(
+    take: Path | Source,
+    bank: Path | Source | None = None,
+    cache: Path | None = None,
+    progress: Progress = silent,
+    choices: Choices = AUTOMATIC,
+    bank_choices: Choices = AUTOMATIC,
+) -> tuple[Footage, Footage | None]:
+    """The mattes and keypoints of the take and of the bank, with which both methods begin."""
     cache = cache or default_cache()
     recording, turn = open_recording(take), open_recording(bank) if bank else None
     with one_thread_each():
         source = find_in_bank(turn, cache, progress, bank_choices) if turn else None
-        footage = find_in_frames(recording, list(range(len(recording))), cache, progress, choices)
-        fitted = fit_bank(source or footage, cache, progress, bank_choices.skipped)
-        performer = stored.load(fitted / "performer.npz", Performer)
-        tracked = track_take(footage, performer, fitted.key, cache, progress)
-    notes = bridged_note(footage.detections.found, len(recording)) + coverage_notes(performer, bank is not None)
-    notes = [*dict.fromkeys([*recording.notes, *(turn.notes if turn else ())]), *notes]
-    return Capture(footage, performer, tracked, notes, source)
+        return find_in_frames(recording, list(range(len(recording))), cache, progress, choices), source
+
+
+def footage_notes(take: Footage, bank: Footage | None) -> list[str]:
+    notes = dict.fromkeys([*take.recording.notes, *(bank.recording.notes if bank else ())])
+    return [*notes, *bridged_note(take.detections.found, len(take.recording))]
 
 
 def fit_performer(bank: Path | Source, cache: Path | None = None, progress: Progress = silent) -> Performer:

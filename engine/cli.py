@@ -9,12 +9,14 @@ import typer
 from typer import Argument, Option
 
 from .errors import VCapError
-from .options import Cache, Seed, parse_frames, parse_size
+from .evaluation.command import evaluate
+from .options import AsJson, Cache, Method, Seed, Weights, parse_frames, parse_size
 from .recorder.command import record
 from .shape import commands as shape
 from .source import Source
 from .source_options import with_source_options
 from .terminal import shown_progress
+from .training.command import train
 
 ORBIT_SIZE = "1280x720"
 
@@ -27,11 +29,6 @@ app = typer.Typer(
 )
 
 NewFolder = Annotated[Path, Option("--out", "-o", help="The folder to make; it must be new or empty.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-
-
-class Method(StrEnum):
-    surface = "surface"
 
 
 class Sensor(StrEnum):
@@ -103,7 +100,8 @@ def render(
     orbit: Annotated[bool, Option("--orbit", help="Circle the performer once during the take.")] = False,
     frames: Annotated[str, Option(metavar="A:B", help="Only these frames, from 0, with B excluded.")] = ":",
     size: Annotated[str | None, Option(metavar="WxH", help="The orbit's size.", show_default=ORBIT_SIZE)] = None,
-    method: Annotated[Method, Option(help="How the bank is warped to the live pose.")] = Method.surface,
+    method: Annotated[Method, Option(help="Through a fitted surface, or as the paper does.")] = Method.surface,
+    weights: Weights = None,
     cache: Cache = None,
 ) -> None:
     """Render the performer from new viewpoints."""
@@ -124,11 +122,11 @@ def render(
         raise VCapError(f"No camera in {cameras} is at the frames {frames}. Widen --frames, or leave it out.")
     check_destination(out, [take, open_recording(bank)] if bank else [take])
 
-    from .capture import prepare
+    from .methods import PREPARE
     from .orbit import orbit_cameras
 
     with shown_progress() as progress:
-        capture = prepare(source, bank, cache, progress)
+        capture = PREPARE[method](source, bank, cache, progress, weights=weights)
         if orbit:
             turn = enumerate(orbit_cameras(capture, orbit_size, chosen))
             shots = [Shot(out / f"orbit_{index:06}.png", frame, camera) for index, (frame, camera) in turn]
@@ -162,26 +160,7 @@ def coverage(
     typer.echo("\n".join([*(coverage_notes(performer, True) or ["The bank shows every side."]), f"Wrote {out}"]))
 
 
-@app.command()
-def evaluate(
-    case: Annotated[Path, Argument(help="A folder with take, bank, cameras.json and truth, as `vcap synth` makes.")],
-    sheet: Annotated[Path | None, Option(help="A contact sheet to write, as PNG: a row for each stage.")] = None,
-    vgg: Annotated[bool, Option(help="Also measure VGG distance, which downloads VGG16 once.")] = True,
-    as_json: AsJson = False,
-    cache: Cache = None,
-) -> None:
-    """Score each stage of the renderer against a case's true views."""
-    from .evaluation import stages
-    from .shots import write_png
-    from .training.vgg import vgg_weights
-
-    with shown_progress() as progress:
-        result = stages.evaluate(case, vgg_weights() if vgg else None, cache, progress)
-    if sheet:
-        write_png(sheet, result.sheet)
-    table = [f"{'':8}" + "".join(f"{key:>9}" for key in result.scores["output"])]
-    table += [f"{name:8}" + "".join(f"{value:9.3f}" for value in row.values()) for name, row in result.scores.items()]
-    typer.echo(json.dumps(result.scores) if as_json else "\n".join(table))
+app.command()(evaluate)
 
 
 @app.command()
@@ -232,24 +211,7 @@ def synth(
     typer.echo(f"Wrote a take, a bank and {views} true views to {out}")
 
 
-@app.command()
-def train(
-    humans: Annotated[Path, Argument(help="A folder of rigged people, as GLB.")],
-    motions: Annotated[Path, Argument(help="A folder of BVH motions.")],
-    out: Annotated[Path, Option("--out", "-o", help="The weights to write, as .safetensors.")],
-    work: Annotated[Path, Option(help="A folder for the simulated cases and the training data.")],
-    cases: Annotated[int, Option(min=1, help="Cases to simulate.")] = 40,
-    steps: Annotated[int, Option(min=1, help="Training steps.")] = 18_000,
-    seed: Seed = 0,
-) -> None:
-    """Train the neural blender on simulated captures."""
-    from .training.run import train_blender
-
-    with shown_progress() as progress:
-        train_blender(humans, motions, out, work, cases, steps, seed, progress)
-    typer.echo(f"Wrote {out}")
-
-
+app.command()(train)
 app.command()(shape.export)
 app.add_typer(shape.app, name="shape")
 

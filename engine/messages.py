@@ -24,13 +24,15 @@ OFFSET_RANGE = 6.5535  # metres that an image of offsets spans, in steps of 0.1 
 
 @dataclass(frozen=True)
 class Sources:
-    """A performer's recordings."""
+    """A performer's recordings, and what draws their pictures."""
 
     take: Path | Source
     bank: Path | Source | None
     frames: int  # the take's length when it was imported
     choices: Choices = AUTOMATIC
     bank_choices: Choices = AUTOMATIC
+    method: str = "surface"
+    weights: Path | None = None  # None for those that VCap comes with
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,13 @@ class BankViews:
     angles: np.ndarray  # [N], radians anticlockwise from the performer's front, seen from above
     cards: np.ndarray  # a JPEG file with a picture of each, side by side
     coverage: np.ndarray  # a PNG file: the performer from four sides, with what the bank lacks in magenta
+
+
+@dataclass(frozen=True)
+class FindRequest:
+    """Only as much preparing as the sources' method needs to render. The reply is `Written`."""
+
+    sources: Sources
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Options that several commands have."""
 
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,16 @@ from .errors import VCapError
 RANGE = re.compile(r"\s*(\d{0,9})\s*:\s*(\d{0,9})\s*")  # A:B, with either end optional
 
 Cache = Annotated[Path | None, Option(help="The folder for prepared results.", show_default="the user's")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Weights = Annotated[
+    Path | None, Option(help="The method's weights, from `vcap train`.", show_default="those that VCap comes with")
+]
 Seed = Annotated[int, Option(min=0, help="Decides everything that is random.")]
+
+
+class Method(StrEnum):
+    surface = "surface"
+    paper = "paper"
 
 
 def parse_frames(text: str, count: int) -> range:

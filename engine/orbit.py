@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from .camera import Camera, look_at, transform
 
 if TYPE_CHECKING:
-    from .capture import Capture
+    from .methods import AnyCapture
 
 MIN_VIEWS = 60  # 6 degrees a view, the fastest turn that still reads as smooth
 FIELD_OF_VIEW = np.radians(35)  # across the image's shorter side; a portrait lens, which does not distort a body
@@ -19,7 +19,9 @@ MEASURED_FRAMES = 120  # meshes are costly, so a long take is framed from this m
 UP = np.array([0.0, 0.0, 1.0])
 
 
-def orbit_cameras(capture: "Capture", size: tuple[int, int], frames: range | None = None) -> list[tuple[int, Camera]]:
+def orbit_cameras(
+    capture: "AnyCapture", size: tuple[int, int], frames: range | None = None
+) -> list[tuple[int, Camera]]:
     """One full turn from the sensor's side, as (frame, camera in the recording's world), at `size` (width, height).
 
     There is a view for each of `frames`, by default the whole take; a short take repeats each frame equally often.
@@ -54,8 +56,8 @@ def orbit_cameras(capture: "Capture", size: tuple[int, int], frames: range | Non
     ]
 
 
-def _outline(capture: "Capture", frame: int) -> np.ndarray:
-    """The mesh's farthest vertices [26, 3] on the stage, towards a cube's faces, edges and corners."""
-    vertices = transform(capture.stage_from_world, capture.mesh(frame).vertices)
+def _outline(capture: "AnyCapture", frame: int) -> np.ndarray:
+    """The performer's farthest points [26, 3] on the stage, towards a cube's faces, edges and corners."""
+    vertices = transform(capture.stage_from_world, capture.points(frame))
     directions = np.delete(np.indices((3, 3, 3), vertices.dtype).reshape(3, -1).T - 1, 13, axis=0)
     return vertices[(directions @ vertices.T).argmax(axis=1)].astype(np.float64)

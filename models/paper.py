@@ -30,10 +30,10 @@ TARGET_SPREAD = 16.0  # pixels: the deviation of a target keypoint's Gaussian
 CALIBRATION_SPREAD = 1 / 32  # the same for a calibration keypoint, as a share of that image's height
 BLACK = 0.25  # what a network is given for black, so that it can tell black from nothing, which is 0
 
-# Each part as a capsule: (keypoints averaged for one end, for the other, lengths added past that, radius in metres).
-_LIMBS = (0.0, 0.055), (0.7, 0.05), (0.0, 0.09), (0.2, 0.07)  # a lower limb takes in its hand or foot
-_CAPSULES = [((3, 4), (0,), 0.0, 0.12), ((5, 6), (11, 12), 0.0, 0.16)]
-_CAPSULES += [((a,), (b,), *_LIMBS[index // 2]) for index, (a, b, *_) in enumerate(list(PARTS.values())[2:])]
+# Each part as a capsule: the keypoints averaged for each end, lengths added past the second, and its radius in metres.
+_ENDS = [((3, 4), (0,)), ((5, 6), (11, 12)), *((limb[:1], limb[1:]) for limb in list(PARTS.values())[2:])]
+_BEYOND = 0.0, 0.0, 0.0, 0.0, 0.7, 0.7, 0.0, 0.0, 0.2, 0.2  # a lower limb takes in its hand or foot
+_RADII = 0.12, 0.16, 0.055, 0.055, 0.05, 0.05, 0.09, 0.09, 0.07, 0.07
 PRIOR_FALL = 3.0  # logits per radius from a capsule's axis
 
 
@@ -45,6 +45,12 @@ class Design:
     mask_size: int = 1024  # pixels along the square calibration image in which parts are found
     part_prior: bool = False  # the part masks correct capsules around the keypoints, instead of starting from nothing
     calibration: bool = True  # without it there is no selector or warper: the paper's fully parametric model
+
+    def __post_init__(self) -> None:
+        if not 0 < self.width <= 4:
+            raise ValueError("the width must be above 0 and at most 4")
+        if self.mask_size % MULTIPLE or not 0 < self.mask_size <= 2048:
+            raise ValueError(f"mask_size must be a multiple of {MULTIPLE}, up to 2048")
 
 
 @dataclass(frozen=True)
@@ -125,8 +131,8 @@ def _picture(logits: Tensor) -> Tensor:
 def part_prior(inputs: Inputs) -> Tensor:
     """Logits [B, 11, S, S] that give each pixel of the matte to the nearest part, and the rest to the background."""
     points, matte = inputs.calibration_keypoints, inputs.calibration[:, 3:]
-    starts, ends = (torch.stack([points[:, each[end]].mean(dim=1) for each in _CAPSULES], dim=1) for end in (0, 1))
-    beyond, radius = points.new_tensor([each[2:] for each in _CAPSULES]).T
+    starts, ends = (torch.stack([points[:, each[end]].mean(dim=1) for each in _ENDS], dim=1) for end in (0, 1))
+    beyond, radius = points.new_tensor([_BEYOND, _RADII])
     dx, dy = ((ends - starts) * (1 + beyond[:, None]))[..., None, None].unbind(dim=2)
     steps = torch.arange(matte.shape[2], device=points.device)
     x, y = steps - starts[..., 0, None, None], steps[:, None] - starts[..., 1, None, None]
@@ -155,14 +161,14 @@ class Warper(nn.Module):
         self.merge = UNet(3 * len(PARTS) + 1 + KEYPOINTS, 4, design.width)
 
     def forward(self, inputs: Inputs) -> Warp:
-        size, target = inputs.calibration.shape[2], inputs.cloud.shape[2:]
+        size, (height, width) = inputs.calibration.shape[2], inputs.cloud.shape[2:]
         pose = heatmaps(inputs.calibration_keypoints, size, size, CALIBRATION_SPREAD * size)
         logits = self.parts(_shown(*inputs.calibration.split(3, dim=1)), pose)
         masks = (logits + part_prior(inputs) if self.prior else logits).softmax(dim=1)
-        moved = warp_masks(masks[:, :-1], inputs.calibration_from_target, *target) * inputs.textures[:, :, 3]
+        moved = warp_masks(masks[:, :-1], inputs.calibration_from_target, height, width) * inputs.textures[:, :, 3]
         textures = _shown(inputs.textures[:, :, :3], moved[:, :, None]).flatten(1, 2)
         silhouette = moved.max(dim=1, keepdim=True).values
-        merged = self.merge(textures, silhouette, heatmaps(inputs.keypoints, *target, TARGET_SPREAD))
+        merged = self.merge(textures, silhouette, heatmaps(inputs.keypoints, height, width, TARGET_SPREAD))
         return Warp(_picture(merged), silhouette, masks)
 
 

@@ -49,7 +49,7 @@ def true_mask(samples):
 
 
 def test_each_stage_comes_nearer_to_the_true_views(samples, sample_capture):
-    scores = evaluate(samples, None).scores
+    scores = evaluate([samples], None).scores
     assert scores["output"]["psnr"] > scores["rule"]["psnr"] + 0.4 > scores["points"]["psnr"] + 5
     assert scores["output"]["ms_ssim"] > 0.9
     assert sample_capture.notes == []

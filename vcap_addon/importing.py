@@ -13,13 +13,13 @@ from ..engine.errors import VCapError
 from .bank import attach_bank, show_views
 from .client import ask
 from .jobs import Job, Outcome, Status
-from .performer import active_performer, choices_of, find_again, ingredients, part, sources_of, times_of
+from .performer import active_performer, find_again, ingredients, part, sources_of, take_of
 from .puppet import add_performer, apply_puppet
 from .reading import assign
-from .sources import chosen, resolve, size_of, source_of, to_store
+from .sources import chosen, resolve, size_of, to_store
 
 
-def import_take(filepath: str, person: int = 0, reading: dict[str, Any] | None = None) -> Job:
+def import_take(filepath: str, person: int = 0, reading: dict[str, Any] | None = None, method: str = "SURFACE") -> Job:
     request = messages.SurveyRequest(chosen(filepath, reading or {}), Choices(person))
     surveyed = yield from ask(request, messages.Surveyed)
     yield from object_mode()
@@ -27,7 +27,7 @@ def import_take(filepath: str, person: int = 0, reading: dict[str, Any] | None =
     performer = add_performer(
         bpy.context, take.name if take.is_dir() else take.stem, to_store(take, filepath), surveyed
     )
-    assign(performer.vcap, reading or {})
+    assign(performer.vcap, {"method": method, **(reading or {})})
     performer.vcap.person, scene.camera = person, scene.camera or performer.vcap.sensor
     bpy.context.view_layer.update()
     crowd = (
@@ -42,14 +42,20 @@ def import_bank(filepath: str, person: int = 0, reading: dict[str, Any] | None =
     if performer is None:
         raise VCapError("A bank belongs to a performer. Import a take, or select its performer, first.")
     bank, uid = chosen(filepath, reading or {}), performer.session_uid
-    sources = messages.Sources(source_of(performer), bank, len(times_of(performer)), choices_of(performer))
-    sources = replace(sources, bank_choices=replace(AUTOMATIC, person=person, skipped=[]))
-    prepared = yield from ask(messages.PrepareRequest(sources), messages.Prepared)
+    sources = replace(take_of(performer), bank=bank, bank_choices=replace(AUTOMATIC, person=person, skipped=[]))
+    reply: messages.Prepared | messages.Written
+    if sources.method == "paper":
+        reply = yield from ask(messages.FindRequest(sources), messages.Written)
+    else:
+        reply = yield from ask(messages.PrepareRequest(sources), messages.Prepared)
     yield from object_mode()
     performer = find_again(uid)
     assign(attach_bank(performer, to_store(resolve(filepath), filepath)).vcap, {"person": person, **(reading or {})})
-    _apply(performer, sources, prepared)
-    return Outcome(f"Attached the bank to '{performer.name}'", tuple(prepared.notes))
+    if isinstance(reply, messages.Prepared):
+        _apply(performer, sources, reply)
+    else:
+        performer.vcap.notes = "\n".join(reply.notes)
+    return Outcome(f"Attached the bank to '{performer.name}'", tuple(reply.notes))
 
 
 def track(performer: bpy.types.Object) -> Job:

@@ -10,6 +10,7 @@ from ..engine.messages import Prepared, PrepareRequest, Sources, Surveyed, Surve
 from .client import ask
 from .importing import import_bank, import_take, track
 from .jobs import Job, JobOperator
+from .method import METHODS
 from .performer import active_performer
 from .reading import Reading, draw_reading, inherit, values_of
 from .shots import render_shots
@@ -54,6 +55,8 @@ class _Import(Reading, JobOperator):
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         self.layout.prop(self, "relative_path")
         self.layout.prop(self, "person")
+        if hasattr(self, "method"):
+            self.layout.prop(self, "method")
         draw_reading(self.layout, self)
 
 
@@ -63,8 +66,13 @@ class ImportTake(_Import):
     bl_idname = "vcap.import_take"
     bl_label = "Import Take"
 
+    method: EnumProperty(
+        name="Method", description="How the neural pictures are made", items=METHODS, options={"SKIP_SAVE"}
+    )
+
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, _then_track(import_take(self.filepath, self.person, values_of(self))))
+        job = import_take(self.filepath, self.person, values_of(self), self.method)
+        return self.start(context, job if self.method == "PAPER" else _then_track(job))
 
 
 def _then_track(job: Job) -> Job:

@@ -48,9 +48,10 @@ class Sidebar(Tab):
             layout.operator("vcap.relink", icon="FILE_FOLDER").bank = holder == bank
         if needs_tracking(performer) and not jobs.running:
             tracked = part(performer, "rig")
-            paragraph(
-                layout, context, "The mesh is out of date." if tracked else "Import a bank, or track the take alone."
-            )
+            advice = "Import a bank, or track the take alone."
+            if performer.vcap.method == "PAPER":
+                advice = "The preview and Render Shots are ready. Track for a moving mesh and for F12."
+            paragraph(layout, context, "The mesh is out of date." if tracked else advice)
             layout.operator("vcap.track", text="Update" if tracked else "Track", icon="FILE_REFRESH")
         for note in performer.vcap.notes.splitlines():
             paragraph(layout, context, note)
@@ -94,6 +95,8 @@ class Final(_Section):
     bl_label = "Final Render"
 
     def draw_section(self, layout: UILayout, performer: Object, context: Context) -> None:
+        layout.row().prop(performer.vcap, "method", expand=True)
+        layout.prop(performer.vcap, "weights")
         layout.prop(context.scene.vcap, "final")
         if context.scene.vcap.final == "BAKE" and not jobs.running:
             paragraph(layout, context, *bake_status(performer, context))
@@ -162,6 +165,8 @@ class CleanUp(_Section):
         column.prop(performer.vcap, "floor_height")
         column.prop(performer.vcap, "floor_tilt")
         column.separator()
+        if performer.vcap.method == "PAPER":
+            paragraph(column, context, "Corrections move the mesh, but not the Paper method's pictures.")
         column.operator("vcap.correct_pose", icon="POSE_HLT")
         column.prop(performer.vcap, "fade")
         if frames := corrected_frames(performer):

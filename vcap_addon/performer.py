@@ -76,9 +76,14 @@ def choices_of(holder: bpy.types.Object) -> Choices:
     return Choices(settings.person, settings.near, settings.far, stored_path(holder, "mattes"), skipped)
 
 
-def sources_of(performer: bpy.types.Object) -> Sources:
+def take_of(performer: bpy.types.Object) -> Sources:
+    """Without the bank."""
     sources = Sources(source_of(performer), None, len(times_of(performer)), choices_of(performer))
-    bank = part(performer, "bank")
+    return replace(sources, method=performer.vcap.method.lower(), weights=stored_path(performer, "weights"))
+
+
+def sources_of(performer: bpy.types.Object) -> Sources:
+    sources, bank = take_of(performer), part(performer, "bank")
     return replace(sources, bank=source_of(bank), bank_choices=choices_of(bank)) if bank else sources
 
 

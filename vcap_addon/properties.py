@@ -18,6 +18,7 @@ from .bank import arrange_cards
 from .compositor import follow_scene
 from .controls import apply_floor, apply_look, apply_time
 from .corrections import apply_corrections
+from .method import METHODS
 from .reading import Reading
 from .sources import PATH_OPTIONS
 
@@ -140,6 +141,13 @@ class ObjectSettings(Reading, bpy.types.PropertyGroup):
     bake_name: StringProperty(name="Bake Name", description="Tells this performer's bake from the others'")
 
     # A performer's controls
+    method: EnumProperty(name="Method", description="How the neural pictures are made", items=METHODS, **STILL)
+    weights: StringProperty(
+        name="Weights",
+        description="A .safetensors file that `vcap train` wrote for this method. If empty, VCap's own are used",
+        subtype="FILE_PATH",
+        options=PATH_OPTIONS,
+    )
     start_frame: IntProperty(
         name="Start Frame", description="The scene frame on which the take starts", subtype="TIME", **_TIME
     )

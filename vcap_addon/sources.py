@@ -1,4 +1,4 @@
-"""Paths of recordings and mattes. Blender keeps its own `//` paths right across Save As, but not an add-on's."""
+"""Paths of the user's files. Blender keeps its own `//` paths right across Save As, but not an add-on's."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,8 @@ from .handlers import handlers_factory
 from .native.meshes import blend_relative
 from .reading import described, values_of
 
-FIELDS = "source", "mattes", "depth_folder"  # the settings that hold paths
+FIELDS = "source", "mattes", "depth_folder"  # the settings that hold paths to what is tracked
+PATH_FIELDS = *FIELDS, "weights"
 PARTS = ".json", ".txt", ".csv", ".png", ".jpg", ".jpeg"  # files that stand for the folder that they are in
 
 # From 4.5, Blender warns about `//` in a path property unless it has this option, which older versions refuse.
@@ -38,7 +39,7 @@ def to_store(path: Path, given: str) -> str:
 
 
 def stored_path(holder: bpy.types.Object, field: str = "source") -> Path | None:
-    """Where one of a performer's or a bank's FIELDS leads, whether or not anything is there."""
+    """Where one of a performer's or a bank's PATH_FIELDS leads, whether or not anything is there."""
     owner = holder.override_library.reference if holder.override_library else holder
     text = getattr(holder.vcap, field)
     return Path(os.path.normpath(bpy.path.abspath(text, library=owner.library))).absolute() if text else None
@@ -107,7 +108,7 @@ def relink(holder: bpy.types.Object, filepath: str) -> int:
 def _paths() -> Iterator[tuple[bpy.types.Object, str, Path]]:
     for holder in bpy.data.objects:
         if not holder.library and not holder.override_library:
-            yield from ((holder, field, path) for field in FIELDS if (path := stored_path(holder, field)))
+            yield from ((holder, field, path) for field in PATH_FIELDS if (path := stored_path(holder, field)))
 
 
 def _point_from(blend: str) -> None:

@@ -1,5 +1,7 @@
-"""`vcap evaluate`: how near each stage of the renderer comes to a case's true views."""
+"""How near each stage of a renderer comes to true views."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,16 +10,27 @@ import numpy as np
 import torch
 
 from ...models.blender import BANK, CLOUD, CLOUD_COVER, blend_by_rule
-from ..camera_file import read_cameras
+from ..camera import Camera
+from ..camera_file import NamedView, read_cameras
 from ..capture import prepare
 from ..errors import VCapError
+from ..paper.capture import prepare_paper
 from ..progress import Progress, silent, steps
-from ..rendering.view import Blend, load_blender
+from ..recordings import open_recording
+from ..rendering.view import Blend
 from ..training.losses import Perceptual
 from .case import flattened, subject_box, true_view
 from .metrics import l1, ms_ssim, psnr
 
 SHEET_VIEWS, SHEET_ROW = 8, 360  # columns, and a row's height in pixels
+SURFACE_STAGES: dict[str, Blend | None] = {
+    "points": lambda layers: torch.cat([layers[:, CLOUD], layers[:, CLOUD_COVER, None]], dim=1),
+    "warp": lambda layers: torch.cat([layers[:, BANK], blend_by_rule(layers)[:, 3:]], dim=1),
+    "rule": blend_by_rule,
+    "output": None,
+}
+
+Draw = Callable[[int, Camera], dict[str, np.ndarray]]  # a view's RGBA, by stage
 
 
 @dataclass(frozen=True)
@@ -26,37 +39,60 @@ class Evaluation:
     sheet: np.ndarray  # [H, W, 4] uint8: a row for each stage, and the truth last
 
 
-def evaluate(case: Path, vgg: Path | None, cache: Path | None = None, progress: Progress = silent) -> Evaluation:
-    """`vgg` is VGG16's weights; without them there is no perceptual distance."""
-    views = sorted(read_cameras(case / "cameras.json"), key=lambda view: view.frame)
-    views = [view for view in views if true_view(case, view)[..., 3].any()]
-    if not views:
-        raise VCapError(f"No true view in {case} shows the performer. Check the files in its truth folder.")
-    capture, stages = prepare(case / "take", case / "bank", cache, progress), _stages()
-    perceptual = Perceptual(vgg) if vgg else None
-    rows: dict[str, list[dict[str, float]]] = {name: [] for name in stages}
-    columns = []
-    for index, view in enumerate(steps(views, "Scoring", progress)):
-        true = true_view(case, view)
-        box = subject_box(true)
-        drawn = [capture.render(view.frame, view.in_world(capture.take), blend) for blend in stages.values()]
-        pictures = [flattened(image[box]) for image in (*drawn, true)]
-        for name, picture in zip(stages, pictures, strict=False):
-            rows[name].append(_measure(picture, pictures[-1], perceptual))
-        if index % -(-len(views) // SHEET_VIEWS) == 0:
-            size = max(pictures[0].shape[1] * SHEET_ROW // len(pictures[0]), 1), SHEET_ROW * len(pictures)
-            columns.append(cv2.resize(np.vstack(pictures), size, interpolation=cv2.INTER_AREA))
+def evaluate(
+    cases: Sequence[Path],
+    vgg: Path | None,
+    cache: Path | None = None,
+    progress: Progress = silent,
+    method: str = "surface",
+    weights: Path | None = None,
+    every: int = 1,
+) -> Evaluation:
+    """`vgg` is VGG16's weights; without them there is no perceptual distance. `method` may also be "both"."""
+
+    def drawing(case: Path) -> Draw:
+        sources = case / "take", case / "bank", cache, progress
+        if method == "paper":
+            return prepare_paper(*sources, weights=weights).stages
+        capture = prepare(*sources, weights=weights)
+        if method == "surface":
+            return lambda frame, eye: {name: capture.render(frame, eye, each) for name, each in SURFACE_STAGES.items()}
+        paper = prepare_paper(*sources)
+        return lambda *view: paper.stages(*view) | {"surface": capture.render(*view)}
+
+    return score(cases, drawing, Perceptual(vgg) if vgg else None, every, progress)
+
+
+def score(
+    cases: Sequence[Path],
+    drawing: Callable[[Path], Draw],
+    perceptual: Perceptual | None = None,
+    every: int = 1,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Of what `drawing` gives for each case, on one in `every` of its views."""
+    chosen = [(case, _shown_views(case)[::every]) for case in cases]
+    sheet_step, columns = -(-sum(len(views) for _, views in chosen) // SHEET_VIEWS), []
+    rows: dict[str, list[dict[str, float]]] = defaultdict(list)
+    for case, views in chosen:
+        draw, take = drawing(case), open_recording(case / "take")
+        for view in steps(views, "Scoring", progress):
+            drawn, true = draw(view.frame, view.in_world(take)), true_view(case, view)
+            pictures = [flattened(image[subject_box(true)]) for image in (*drawn.values(), true)]
+            if len(rows[next(iter(drawn))]) % sheet_step == 0:
+                size = max(pictures[0].shape[1] * SHEET_ROW // len(pictures[0]), 1), SHEET_ROW * len(pictures)
+                columns.append(cv2.resize(np.vstack(pictures), size, interpolation=cv2.INTER_AREA))
+            for name, picture in zip(drawn, pictures, strict=False):
+                rows[name].append(_measure(picture, pictures[-1], perceptual))
     scores = {name: {key: float(np.mean([row[key] for row in each])) for key in each[0]} for name, each in rows.items()}
     return Evaluation(scores, cv2.cvtColor(cv2.convertScaleAbs(np.hstack(columns), alpha=255), cv2.COLOR_RGB2RGBA))
 
 
-def _stages() -> dict[str, Blend]:
-    return {
-        "points": lambda layers: torch.cat([layers[:, CLOUD], layers[:, CLOUD_COVER, None]], dim=1),
-        "warp": lambda layers: torch.cat([layers[:, BANK], blend_by_rule(layers)[:, 3:]], dim=1),
-        "rule": blend_by_rule,
-        "output": load_blender(),
-    }
+def _shown_views(case: Path) -> list[NamedView]:
+    views = sorted(read_cameras(case / "cameras.json"), key=lambda view: view.frame)
+    if shown := [view for view in views if true_view(case, view)[..., 3].any()]:
+        return shown
+    raise VCapError(f"No true view in {case} shows the performer. Check the files in its truth folder.")
 
 
 def _measure(drawn: np.ndarray, true: np.ndarray, perceptual: Perceptual | None) -> dict[str, float]:

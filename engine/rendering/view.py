@@ -3,20 +3,17 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 
-from ...models.blender import MULTIPLE, Blender, read_weights
+from ...models.blender import MULTIPLE
 from ..camera import Camera
 from ..fusion.performer import Performer
 from .layers import draw_layers
 from .live import Live
 
-WEIGHTS_FILE = Path(__file__).parents[2] / "models/blender.safetensors"
 PIXEL_RANGE = 0.0009, 0.0035  # metres at the performer; other views are drawn within this range and resized
 BORDER = 0.02  # metres around the performer
 LARGEST_SIDE = 4096  # pixels drawn, whatever a camera inside the performer asks for
@@ -33,13 +30,6 @@ class Framing:
     camera: Camera  # draws that part, padded at the right and the bottom for the network
     size: tuple[int, int]  # width and height of the drawing without the padding
     pixel: float  # metres
-
-
-@cache
-def load_blender(weights: Path = WEIGHTS_FILE) -> Blender:
-    blender = Blender()
-    blender.load_state_dict(read_weights(weights))
-    return blender.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing | None:

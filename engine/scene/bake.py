@@ -12,6 +12,7 @@ from ..exporting.pc2 import read_pc2, write_pc2
 from ..files import atomic, scratch_folder
 from ..locks import locked
 from ..messages import BakeFrame, BakeRequest
+from ..paper.capture import PaperCapture
 from ..parallel import in_order, one_thread_each
 from ..progress import Progress, steps
 from ..shots import check_destination, write_png
@@ -23,12 +24,12 @@ BATCH = 50  # frames that join the bake at a time, so that a cancelled bake keep
 Samples = dict[int, tuple[list[float], np.ndarray, np.ndarray]]  # by scene frame: terms, positions and projection
 
 
-def bake(capture: Capture, request: BakeRequest, progress: Progress) -> None:
+def bake(capture: Capture, paper: PaperCapture | None, request: BakeRequest, progress: Progress) -> None:
     check_destination(request.folder, [])
     with one_thread_each(), scratch_folder(request.folder) as waiting:
 
         def make(frame: BakeFrame) -> tuple[list[float], np.ndarray, np.ndarray]:
-            baked = bake_frame(capture, frame.view, request.filter_size)
+            baked = bake_frame(capture, frame.view, request.filter_size, paper)
             write_png(waiting / names.COLOR.format(frame.number), baked.color)
             write_png(waiting / names.LAYER.format(frame.number), baked.layer)
             return frame.terms, transform(request.stage_from_world, baked.positions), baked.projection

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import OpenEXR
 
-from ..capture import Capture
 from ..files import atomic
 from ..messages import Picture, RenderRequest
+from ..methods import AnyCapture
 from ..parallel import in_order, one_thread_each
 from ..progress import Progress, steps
 from ..shots import write_png
@@ -20,7 +20,7 @@ from .passes import Drawing, draw, picture
 PASSES = ["Depth.Z", "Normal.X", "Normal.Y", "Normal.Z", "Confidence.X"]
 
 
-def write_pictures(captures: Sequence[Capture], request: RenderRequest, progress: Progress) -> None:
+def write_pictures(captures: Sequence[AnyCapture], request: RenderRequest, progress: Progress) -> None:
     size = request.width, request.height
 
     def make(wanted: Picture) -> np.ndarray | None:

@@ -11,9 +11,11 @@ from ..geometry.image import nearest_set
 from ..geometry.mesh import unit
 from ..geometry.raster import rasterize
 from ..messages import View
+from ..methods import AnyCapture
 from ..rendering.live import Live
-from ..rendering.view import load_blender, render_view
+from ..rendering.view import render_view
 from .edits import edited_live, graded, to_linear, to_srgb
+from .unfitted import paper_color, paper_passes
 
 FAR = 1e10  # the depth where nobody is, as in Blender's own pass
 DEPTH, NORMAL, CONFIDENCE = 0, slice(1, 4), 4
@@ -26,7 +28,7 @@ class Drawing:
 
 
 def draw_color(capture: Capture, live: Live, view: View) -> np.ndarray:
-    return graded(render_view(capture.performer, live, view.camera, load_blender()), view.gain)
+    return graded(render_view(capture.performer, live, view.camera, capture.blender), view.gain)
 
 
 def confidence(capture: Capture, live: Live) -> np.ndarray:
@@ -35,15 +37,18 @@ def confidence(capture: Capture, live: Live) -> np.ndarray:
     return np.maximum(capture.performer.texture.coverage, filmed).clip(0, 1)
 
 
-def picture(captures: Sequence[Capture], views: Sequence[View | None], width: int, height: int) -> np.ndarray:
+def picture(captures: Sequence[AnyCapture], views: Sequence[View | None], width: int, height: int) -> np.ndarray:
     """`draw`'s colour, without the passes unless they are needed to put performers in order."""
     shown = [(capture, view) for capture, view in zip(captures, views, strict=True) if view]
     if len(shown) == 1:
-        return draw_color(shown[0][0], edited_live(*shown[0]), shown[0][1])
+        capture, view = shown[0]
+        if isinstance(capture, Capture):
+            return draw_color(capture, edited_live(capture, view), view)
+        return paper_color(capture, view)
     return draw(captures, views, width, height).color if shown else np.zeros((height, width, 4), np.uint8)
 
 
-def draw(captures: Sequence[Capture], views: Sequence[View | None], width: int, height: int) -> Drawing:
+def draw(captures: Sequence[AnyCapture], views: Sequence[View | None], width: int, height: int) -> Drawing:
     drawings = [_draw_one(capture, view) for capture, view in zip(captures, views, strict=True) if view]
     return stacked(drawings) if drawings else _blank(np.zeros((height, width, 4), np.uint8))
 
@@ -54,8 +59,12 @@ def _blank(color: np.ndarray) -> Drawing:
     return Drawing(color, passes)
 
 
-def _draw_one(capture: Capture, view: View) -> Drawing:
+def _draw_one(capture: AnyCapture, view: View) -> Drawing:
     """Soft edges, fingers and props, which lie off the surface, take the values of its nearest pixel."""
+    if not isinstance(capture, Capture):
+        drawing = _blank(paper_color(capture, view))
+        paper_passes(capture, view, drawing.color, drawing.passes)
+        return drawing
     live = edited_live(capture, view)
     drawing = _blank(draw_color(capture, live, view))
     left, top, width, height = cv2.boundingRect(drawing.color[..., 3].copy())

@@ -5,7 +5,7 @@ belongs to. Layers in front of that one are clear, and those behind it show the 
 blur, which looks behind an arm, finds no second arm there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,8 +19,10 @@ from ..geometry.kernel import kernel
 from ..geometry.mesh import unit
 from ..geometry.raster import rasterize
 from ..messages import View
+from ..paper.capture import PaperCapture
 from .edits import edited_live, to_linear, to_srgb
 from .passes import draw_color
+from .unfitted import paper_color
 
 INFLATION = 0.012  # metres from the surface to the shell
 GROWTH_ROUNDS, GROWTH_REACH = 3, 0.035  # of stretching the shell over fingers and props, and metres that it drags along
@@ -40,10 +42,11 @@ class BakedFrame:
     layer: np.ndarray
 
 
-def bake_frame(capture: Capture, view: View, filter_size: float) -> BakedFrame:
-    surface, live = capture.performer.surface, edited_live(capture, view)
+def bake_frame(capture: Capture, view: View, filter_size: float, paper: PaperCapture | None = None) -> BakedFrame:
+    """With `paper`, that draws the picture, which no corrected pose changes."""
+    surface, live = capture.performer.surface, edited_live(capture, replace(view, correction=None) if paper else view)
     positions = (live.shape.vertices + INFLATION * live.shape.normals)[surface.samples]
-    color = np.pad(draw_color(capture, live, view), [(2, 2), (2, 2), (0, 0)])
+    color = np.pad(paper_color(paper, view) if paper else draw_color(capture, live, view), [(2, 2), (2, 2), (0, 0)])
     left, top, width, height = cv2.boundingRect(cv2.dilate(color[..., 3], np.ones((5, 5), np.uint8)))
     if not width:
         return BakedFrame(positions, 0 * positions, color[:1, :1, :3], color[:1, :1, :3])

@@ -90,11 +90,11 @@ def _described(model: ShapeModel, notes: list[str]) -> messages.Model:
 
 
 def _from_takes(request: messages.TakesRequest, progress: Progress) -> ShapeModel:
-    from ..scene.answers import capture_of
+    from ..scene.answers import fitted_capture
     from .takes import train_performer
 
     takes = [
-        (capture_of(take, progress), range(*span)) for take, span in zip(request.takes, request.ranges, strict=True)
+        (fitted_capture(take, progress), range(*span)) for take, span in zip(request.takes, request.ranges, strict=True)
     ]
     return train_performer(takes, request.direct, progress=progress)
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from ..camera import Camera
 from ..camera_file import read_cameras
 from ..capture import Capture
+from ..detection.own_mattes import read_matte
 from ..evaluation.case import true_view
+from ..preparation import Footage
 from ..rendering.layers import draw_layers
 from ..rendering.view import frame_performer
 from .shards import quantize
@@ -43,6 +44,22 @@ def _true_views(case: Path, capture: Capture) -> Iterator[tuple[Camera, list[Tru
         truths = [(view.frame, true_view(case, view)) for view in views[:2]]
         yield views[0].in_world(capture.take), truths
 
-    masks = sorted((case / "truth/take_mask").iterdir())
-    frame, mask = int(masks[len(masks) // 2].stem), np.array(Image.open(masks[len(masks) // 2]))
-    yield capture.take.camera(frame), [(frame, np.dstack([capture.take.frame(frame).color, mask]))]
+    frame, image = sensor_view(case, capture.footage, 0.5)
+    yield capture.take.camera(frame), [(frame, image)]
+
+
+def sensor_view(case: Path, take: Footage, share: float) -> Truth:
+    """The frame at this share of the take, as its own true view: with the case's mask, or else with our matte."""
+    frame = take.detections.found[int(share * len(take.detections.found))]
+    image, mask = matted_frame(take, frame), case / f"truth/take_mask/{frame:06}.png"
+    if mask.is_file():
+        image[..., 3] = 255 * read_matte(mask, *image.shape[1::-1])
+    return frame, image
+
+
+def matted_frame(footage: Footage, frame: int) -> np.ndarray:
+    """[H, W, 4] uint8."""
+    color, matte = footage.recording.frame(frame).color, footage.detections[frame].matte
+    image = np.dstack([color, np.zeros_like(color[..., 0])])
+    image[matte.corner[1] :, matte.corner[0] :, 3][: matte.mask.shape[0], : matte.mask.shape[1]] = 255 * matte.mask
+    return image

@@ -1,72 +1,136 @@
-"""The training loop. It needs only torch, NumPy and safetensors, and shards."""
+"""The training loop of both methods."""
 
+from collections import defaultdict
+from contextlib import nullcontext
 from pathlib import Path
-from typing import cast
+from typing import Protocol
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors import SafetensorError
+from safetensors.torch import load, save_file
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
 
-from ...models.blender import WEIGHTS_VERSION, Blender, read_weights
+from ..errors import VCapError
+from ..evaluation.case import BACKDROP
+from ..evaluation.metrics import psnr
 from ..files import atomic
 from ..progress import Progress
-from .losses import WEIGHTS, Perceptual, losses
-from .shards import Crops
+from .cluster import Cluster
+from .config import Config
+from .losses import over
+from .optimizer import Optimizer, under
 
-PAIRS = 5  # in a batch
-LEARNING_RATE, WARM_UP = 3e-3, 200  # at its peak, and the steps to reach it
-CHECKPOINT_STEPS = 500
-
-
-def train(shards: list[Path], vgg: Path, checkpoint: Path, steps: int, seed: int, progress: Progress) -> Blender:
-    """Carries on from `checkpoint` if there is one."""
-    torch.manual_seed(seed)
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    blender, perceptual, crops = Blender(), Perceptual(vgg).to(device), Crops(shards)
-    torch.nn.init.zeros_(blender.unet.head.weight)  # so that training starts from the fixed rule
-    first = 0
-    if checkpoint.exists():
-        saved = read_weights(checkpoint)
-        first = int(saved.pop("step"))
-        blender.load_state_dict(saved)
-    blender.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    # Muon takes matrices, so it gets each inner convolution as one that shares its memory.
-    weights = dict(blender.named_parameters())
-    inner = [weights.pop(name) for name in list(weights) if name.endswith("weight") and "head" not in name]
-    matrices = [_matrix(weight.detach()) for weight in inner]
-    optimizers = (
-        torch.optim.AdamW(weights.values(), weight_decay=0.02, fused=True),
-        torch.optim.Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-    )
-
-    for step in range(first, steps):
-        progress("Training the blender", step, steps)
-        rng = np.random.default_rng([seed, step])
-        rate = LEARNING_RATE * min((step - first + 1) / WARM_UP, 1 - step / steps)
-        layers, true = (batch.to(device) for batch in crops.batch(PAIRS, rng))
-        backdrop = torch.tensor(rng.uniform(0.2, 0.8, (PAIRS, 3, 1, 1)).repeat(2, axis=0), dtype=torch.float32)
-        with torch.autocast(device, torch.bfloat16):
-            terms = losses(blender(layers), true, backdrop.to(device), perceptual)
-        blender.zero_grad()
-        torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()
-        torch.nn.utils.clip_grad_norm_(blender.parameters(), 0.5)
-        for matrix, weight in zip(matrices, inner, strict=True):
-            matrix.grad = _matrix(cast(torch.Tensor, weight.grad))
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-        if (step + 1) % CHECKPOINT_STEPS == 0:
-            write_weights(checkpoint, blender.state_dict() | {"step": torch.tensor(step + 1)})
-    progress("Training the blender", steps, steps)
-    return blender
+STAGE = "Training"
+CHECKPOINT, CHECKPOINT_VERSION = "checkpoint.safetensors", "1"
+CURVE_STEPS = 50  # averaged in each point of a curve
+PICTURED = 8  # validation crops
 
 
-def _matrix(kernel: torch.Tensor) -> torch.Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
+class Lesson(Protocol):
+    """A method's networks, data and losses."""
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    @property
+    def critics(self) -> nn.Module | None:
+        """The discriminators."""
+
+    def losses(self, step: int, rng: np.random.Generator) -> tuple[dict[str, Tensor], Tensor | None]:
+        """On a random batch: the network's terms, under the config's names, and the critics' loss if they have one."""
+
+    def examine(self) -> dict[str, Tensor]:
+        """The same validation crops each time, as RGBA [B, 4, H, W] by stage. The last is the truth."""
 
 
-def write_weights(path: Path, tensors: dict[str, torch.Tensor]) -> None:
+def train(lesson: Lesson, config: Config, folder: Path, cluster: Cluster, progress: Progress) -> dict[str, float]:
+    """Carries on from the checkpoint in `folder`, which also gets the curves. Gives each stage's validation PSNR."""
+    optimizers = {}
+    for name, rate in ("network", config.learning_rate), ("critics", config.discriminator_rate):
+        if network := getattr(lesson, name):
+            optimizers[name] = Optimizer(
+                network.to(cluster.device, memory_format=torch.channels_last), config, rate, cluster
+            )
+    first, sums = _resume(folder / CHECKPOINT, optimizers, cluster), defaultdict(list)
+    mixed = config.precision == "bfloat16" or (config.precision == "auto" and _has_bfloat16(cluster.device))
+
+    with SummaryWriter(str(folder), purge_step=first + 1) if cluster.leads else nullcontext() as board:
+        for step in range(first, config.steps):
+            progress(STAGE, step, config.steps)
+            with torch.autocast(cluster.device.type, torch.bfloat16, enabled=mixed):
+                terms, critics_loss = lesson.losses(step, np.random.default_rng([config.seed, step, cluster.rank]))
+            totals = {"network": torch.stack([config.losses[name] * term for name, term in terms.items()]).sum()}
+            totals |= {} if critics_loss is None else {"critics": critics_loss}
+            if not totals["network"].isfinite():
+                raise VCapError(f"Training diverged at step {step}. Lower the learning rate or the losses' weights.")
+            for name, total in totals.items():
+                optimizers[name].find_gradients(total)
+            for name in totals:
+                optimizers[name].step(step)
+            if board:
+                for name, term in (terms | totals).items():
+                    sums[name].append(term.item())
+                if _due(step, CURVE_STEPS, config):
+                    for name in list(sums):
+                        board.add_scalar(f"loss/{name}", np.mean(sums.pop(name)), step + 1)
+                if _due(step, config.validate_every, config):
+                    _draw(board, step + 1, _examined(lesson))
+                if _due(step, config.checkpoint_every, config):
+                    _save(folder / CHECKPOINT, optimizers, step + 1)
+    progress(STAGE, config.steps, config.steps)
+    return _scores(_examined(lesson))
+
+
+def _due(step: int, every: int, config: Config) -> bool:
+    return (step + 1) % every == 0 or step + 1 == config.steps
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _examined(lesson: Lesson) -> dict[str, np.ndarray]:
+    with torch.no_grad():
+        stages = lesson.examine().items()
+    return {name: over(images.clamp(0, 1), BACKDROP).permute(0, 2, 3, 1).cpu().numpy() for name, images in stages}
+
+
+def _scores(stages: dict[str, np.ndarray]) -> dict[str, float]:
+    return {name: psnr(images, stages["truth"]) for name, images in stages.items() if name != "truth"}
+
+
+def _draw(board: SummaryWriter, step: int, stages: dict[str, np.ndarray]) -> None:
+    for name, score in _scores(stages).items():
+        board.add_scalar(f"psnr/{name}", score, step)
+    sheet = np.vstack([np.hstack(list(images[:PICTURED])) for images in stages.values()])
+    board.add_image(", ".join(stages), sheet, step, dataformats="HWC")
+    board.flush()
+
+
+def _save(path: Path, optimizers: dict[str, Optimizer], done: int) -> None:
+    tensors = {
+        f"{owner}/{name}": tensor.contiguous().cpu()
+        for owner, optimizer in optimizers.items()
+        for name, tensor in optimizer.state().items()
+    }
     with atomic(path) as scratch:
-        save_file(
-            {name: tensor.contiguous().cpu() for name, tensor in tensors.items()}, scratch, {"version": WEIGHTS_VERSION}
-        )
+        save_file(tensors | {"step": torch.tensor(done)}, scratch, {"checkpoint": CHECKPOINT_VERSION})
+
+
+def _resume(path: Path, optimizers: dict[str, Optimizer], cluster: Cluster) -> int:
+    """The number of steps already done."""
+    data = cluster.from_leader(path.read_bytes() if cluster.leads and path.exists() else b"")
+    if not data:
+        return 0
+    try:
+        tensors = load(data)
+        for owner, optimizer in optimizers.items():
+            optimizer.restore(under(owner, tensors))
+        return int(tensors["step"])
+    except (SafetensorError, KeyError, RuntimeError) as error:
+        raise VCapError(f"The checkpoint {path} is damaged. Delete it to train from the start.") from error

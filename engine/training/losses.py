@@ -1,4 +1,4 @@
-"""What the blender is asked to get right."""
+"""What the default blender is asked to get right, and the VGG features that both methods compare."""
 
 from pathlib import Path
 
@@ -7,31 +7,33 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
-VGG_LAYERS = {0: False, 2: True, 5: False, 7: True}  # convolutions up to conv2_2, and whether each ends a block
+VGG_BLOCKS = (0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28)  # the layers of conv1 to conv5
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PATCH = 8  # pixels
-PERCEPTUAL_CROPS = 2  # of each batch: VGG costs more than the blender does
-WEIGHTS = {"squared": 12.0, "l1": 1.0, "silhouette": 0.3, "temporal": 0.3, "contrast": 20.0, "perceptual": 0.015}
 
 
 class Perceptual(nn.Module):
     """The distance between two images' VGG16 features."""
 
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, weights: Path, blocks: int = 2) -> None:
         super().__init__()
+        self._blocks = VGG_BLOCKS[:blocks]
         with safe_open(weights, "pt") as file:
-            for name in (f"{layer}.{kind}" for layer in VGG_LAYERS for kind in ("weight", "bias")):
-                self.register_buffer(name.replace(".", "_"), file.get_tensor(f"features.{name}").float())
+            for name in (f"{layer}.{kind}" for block in self._blocks for layer in block for kind in ("weight", "bias")):
+                tensor = nn.Parameter(file.get_tensor(f"features.{name}").float(), requires_grad=False)
+                self.register_parameter(name.replace(".", "_"), tensor)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def features(self, image: Tensor) -> list[Tensor]:
+        """What each block ends with."""
         mean, spread = (image.new_tensor(values)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_SPREAD))
-        image, features = ((image - mean) / spread).contiguous(memory_format=torch.channels_last), []
-        for layer, last in VGG_LAYERS.items():
-            weight, bias = self.get_buffer(f"{layer}_weight"), self.get_buffer(f"{layer}_bias")
-            image = functional.relu(functional.conv2d(image, weight, bias, padding=1))
-            if last:
-                features.append(image)
-                image = functional.max_pool2d(image, 2)
+        image, features = ((image - mean) / spread).contiguous(memory_format=torch.channels_last), list[Tensor]()
+        for block in self._blocks:
+            image = functional.max_pool2d(image, 2) if features else image
+            for layer in block:
+                weight, bias = self.get_parameter(f"{layer}_weight"), self.get_parameter(f"{layer}_bias")
+                image = functional.relu(functional.conv2d(image, weight, bias, padding=1))
+            features.append(image)
         return features
 
     def forward(self, drawn: Tensor, true: Tensor) -> Tensor:
@@ -52,8 +54,11 @@ def _contrast(image: Tensor) -> Tensor:
     return functional.avg_pool2d((grey + fine - 2 * coarse).abs() / 2, PATCH)
 
 
-def losses(drawn: Tensor, true: Tensor, backdrop: Tensor, perceptual: Perceptual) -> dict[str, Tensor]:
-    """Unweighted terms, for RGBA [2 x pairs, 4, H, W] in which the two frames of a pair are adjacent."""
+def losses(drawn: Tensor, true: Tensor, backdrop: Tensor, perceptual: Perceptual, crops: int) -> dict[str, Tensor]:
+    """Unweighted terms, for RGBA [2 x pairs, 4, H, W] in which the two frames of a pair are adjacent.
+
+    VGG sees only the first `crops` pairs.
+    """
     ours, theirs = over(drawn, backdrop), over(true, backdrop)
     error, solid = ours - theirs, (true[:, 3:] * drawn[:, 3:].detach() > 0.95).float()
     interior = functional.avg_pool2d(solid, PATCH) > 0.95
@@ -64,5 +69,5 @@ def losses(drawn: Tensor, true: Tensor, backdrop: Tensor, perceptual: Perceptual
         "temporal": (error[0::2] - error[1::2]).abs().mean(),
         # Where the pattern's place is uncertain, the terms above would rather blur it.
         "contrast": ((_contrast(ours) - _contrast(theirs)).abs() * interior).mean(),
-        "perceptual": perceptual(ours[: 2 * PERCEPTUAL_CROPS : 2], theirs[: 2 * PERCEPTUAL_CROPS : 2]),
+        "perceptual": perceptual(ours[: 2 * crops : 2], theirs[: 2 * crops : 2]),
     }

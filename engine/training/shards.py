@@ -10,16 +10,14 @@ from torch import Tensor
 
 from ...models.blender import CHANNELS, CLOUD, EDGE
 
-CROP = 96  # pixels
 # Stored value = (value - LOW) * STEPS: colours and alpha keep their 8 bits, and the signed channels hold 0 exactly.
 _SIGNED = (np.arange(CHANNELS + 4) >= CLOUD.stop) & (np.arange(CHANNELS + 4) < CHANNELS)
 LOW, STEPS = np.where(_SIGNED, -1, 0).astype(np.float32), np.where(_SIGNED, 127, 255).astype(np.float32)
 
 
 def quantize(views: np.ndarray) -> np.ndarray:
-    """[2, H, W, CHANNELS + 4] floats to bytes, padded to hold a crop."""
-    padding = [(0, 0), *((0, max(CROP - side, 0)) for side in views.shape[1:3]), (0, 0)]
-    return np.pad(((views - LOW) * STEPS).round().clip(0, 255).astype(np.uint8), padding, "edge")
+    """[2, H, W, CHANNELS + 4] floats to bytes."""
+    return ((views - LOW) * STEPS).round().clip(0, 255).astype(np.uint8)
 
 
 def write_shard(path: Path, pairs: list[np.ndarray]) -> None:
@@ -35,14 +33,17 @@ class Crops:
         self._centres = [8 * torch.nonzero(pair[0, ::8, ::8, EDGE] > 0).numpy() for pair in self._pairs]
         self._usable = [index for index, centres in enumerate(self._centres) if len(centres)]
 
-    def batch(self, pairs: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Layers [2 x pairs, CHANNELS, CROP, CROP] and truth [2 x pairs, 4, CROP, CROP], pair by pair."""
+    def batch(self, pairs: int, size: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Layers [2 x pairs, CHANNELS, size, size] and truth [2 x pairs, 4, size, size], pair by pair."""
         crops = []
         for index in rng.choice(self._usable, pairs):
             pair, centres = self._pairs[index], self._centres[index]
-            corner = centres[rng.integers(len(centres))] - rng.integers(CROP // 4, 3 * CROP // 4, 2)
-            top, left = corner.clip(0, np.array(pair.shape[1:3]) - CROP)
-            crop = pair[:, top : top + CROP, left : left + CROP]
+            corner = centres[rng.integers(len(centres))] - rng.integers(size // 4, 3 * size // 4, 2)
+            spare = np.array(pair.shape[1:3]) - size
+            top, left = corner.clip(0, spare.clip(0))
+            crop = pair[:, top : top + size, left : left + size]
+            if spare.min() < 0:
+                crop = torch.from_numpy(np.pad(crop, [(0, 0), *((0, gap) for gap in (-spare).clip(0)), (0, 0)], "edge"))
             crops.append(crop.flip(2) if rng.random() < 0.5 else crop)
         values = (torch.cat(crops) / torch.from_numpy(STEPS) + torch.from_numpy(LOW)).permute(0, 3, 1, 2)
         shuffled = torch.from_numpy(rng.permutation(3))  # no hue is special

@@ -14,6 +14,7 @@ from ...engine.messages import BakeFrame, BakeRequest, View, Written
 from ..client import ask
 from ..importing import track
 from ..jobs import Job, Outcome, Status
+from ..method import method_terms
 from ..performer import find_again, needs_tracking, part, sources_of, stage_from_world
 from ..planning import find_cast, read_frames
 from ..sources import size_of
@@ -56,13 +57,18 @@ def bake_frame(performer: bpy.types.Object, scene: bpy.types.Scene, number: int,
         view.box_from_world,
         view.correction,
     )
-    terms = np.concatenate([numbers, *(array.ravel() for array in arrays if array is not None)])
+    terms = np.concatenate(
+        [numbers, *(array.ravel() for array in arrays if array is not None), method_terms(performer)]
+    )
     wider = camera.window(-border, -border, camera.width + 2 * border, camera.height + 2 * border)
     return BakeFrame(number, terms.round(6).tolist(), replace(view, camera=wider))
 
 
 def out_of_date(performer: bpy.types.Object, frames: list[BakeFrame]) -> list[BakeFrame]:
-    """Terms are compared loosely, since another machine or another Blender rounds them differently."""
+    """Terms are compared loosely, since another machine or another Blender rounds them differently.
+
+    Weights that are missing, as on a farm that only renders, count as unchanged.
+    """
     folder = present_folder(performer)
     record = bake_folder.read_record(folder)
     if record.shell != performer.vcap.identity or needs_tracking(performer):
@@ -70,7 +76,8 @@ def out_of_date(performer: bpy.types.Object, frames: list[BakeFrame]) -> list[Ba
 
     def holds(frame: BakeFrame) -> bool:
         terms = record.terms.get(frame.number, [])
-        same = len(terms) == len(frame.terms) and np.allclose(terms, frame.terms, rtol=1e-5, atol=1e-4)
+        same = len(terms) == len(frame.terms)
+        same = same and (np.isclose(terms, frame.terms, rtol=1e-5, atol=1e-4) | np.isnan(frame.terms)).all()
         return same and bake_folder.has_pictures(folder, frame.number)
 
     return [frame for frame in frames if not holds(frame)]
