@@ -11,15 +11,18 @@ import numpy as np
 import pytest
 
 import vcap
+from vcap.engine.bake_folder import RECORD
 from vcap.vcap_addon import command
 from vcap.vcap_addon.baking.place import own_folder
+from vcap.vcap_addon.baking.shell import MADE_FOR, shown_frames
 from vcap.vcap_addon.baking.status import bake_status
 
 WITHOUT_THE_ADD_ON = """
-import sys, bpy
+import os, sys, bpy
 bpy.ops.wm.open_mainfile(filepath=sys.argv[1], use_scripts=False)
 bpy.context.scene.render.filepath = "//native/"
 bpy.ops.render.render(animation=True)
+os._exit(0)  # Blender's module may hang on exit
 """
 
 
@@ -121,6 +124,31 @@ def test_an_animation_bakes_itself(performer, tmp_path):
     scene.frame_end, scene.frame_step, scene.render.filepath, scene.cycles.samples = 5, 2, str(tmp_path / "out/"), 1
     bpy.ops.render.render(animation=True)
     assert sorted(stamps(performer)) == ["color_0001.png", "color_0003.png", "color_0005.png"]
+
+
+def test_nothing_that_the_camera_hangs_from_is_freed_between_frames(performer, tmp_path):
+    """Blender would crash, now and then. The recording's tracking changes here, as it does after an upgrade."""
+
+    def parts(*_):
+        curves = [curve.lock for curve in performer.animation_data.drivers]
+        seen.append((performer.data.session_uid, performer.vcap.rig.session_uid, all(curves)))
+
+    scene, seen = bpy.context.scene, []
+    scene.frame_end, scene.render.filepath, scene.cycles.samples = 3, str(tmp_path / "out/"), 1
+    bpy.ops.vcap.bake(start_frame=1, end_frame=2)
+    identity, shell, record = performer.vcap.identity, performer.vcap.shell, own_folder(performer) / RECORD
+    record.write_text(record.read_text().replace(identity, "older"))
+    performer.vcap.identity = shell[MADE_FOR] = "older"
+    for curve in performer.animation_data.drivers:
+        curve.lock = True
+    parts()
+    bpy.app.handlers.render_post.append(parts)
+    bpy.ops.render.render(animation=True)
+    bpy.app.handlers.render_post.remove(parts)
+    assert len(seen) == 4 and set(seen) == {seen[0]} and shell.name not in scene.objects
+    assert shown_frames(performer) == [2, 3]
+    bpy.ops.render.render()
+    assert performer.vcap.identity == identity
 
 
 def test_without_an_engine_a_stale_frame_shows_the_mesh_and_a_good_one_its_bake(performer, shoot, f12, psnr, capfd):

@@ -2,6 +2,9 @@
 
 In the window, handlers run in the render's thread, which must not touch the scene. That thread waits while the main
 one bakes. A frame that cannot be baked shows the textured mesh, never an old picture.
+
+Blender builds a graph of the camera's parents once for an animation, and crashes if part of them is then freed. So
+performers are rebuilt only as the render starts, and between frames nothing but their bakes changes.
 """
 
 import sys
@@ -17,11 +20,13 @@ from ...engine.errors import VCapError
 from .. import jobs
 from ..compositor import follow_scene
 from ..handlers import handlers_factory, stop_timer
+from ..importing import track
 from ..jobs import Job, JobOperator, Outcome, run
 from ..performer import find_again, part, performers
 from ..planning import may_show, renderable
-from .job import bake, find_due
-from .shell import show_frames, shown_frames, sync_scene
+from ..upkeep import keep_poses, tidy
+from .job import bake, find_due, lags_behind
+from .shell import drop_outdated_shell, show_frames, shown_frames, sync_scene
 
 POLL = 0.05  # seconds between the main thread's looks for a waiting render
 PATIENCE = 20  # seconds without such a look, after which the main thread must be waiting for the render in its turn
@@ -29,8 +34,7 @@ PATIENCE = 20  # seconds without such a look, after which the main thread must b
 
 @dataclass
 class Waiting:
-    scene: str
-    frames: Sequence[int]
+    job: Job
     started: bool = False
     done: threading.Event = field(default_factory=threading.Event)
 
@@ -40,23 +44,33 @@ _waiting: list[Waiting] = []
 _looked = [0.0]
 
 
-def _started(*_: object) -> None:
+def _started(scene: bpy.types.Scene, *_: object) -> None:
     _checked.clear()
+    if _has_tracked(scene):
+        _on_main_thread(scene, _rebuild(scene.name))
+
+
+def _has_tracked(scene: bpy.types.Scene) -> bool:
+    return any(part(performer, "rig") for performer in performers(scene))
 
 
 def _frame_is_next(scene: bpy.types.Scene, *_: object) -> None:
     """A handler cannot tell a still from an animation, but a second frame can only be an animation's."""
     frame, checked = scene.frame_current, _checked.setdefault(scene.name, set())
-    if frame in checked or not any(part(performer, "rig") for performer in performers(scene)):
+    if frame in checked or not _has_tracked(scene):
         return
     frames = range(frame, max(scene.frame_end, frame) + 1, scene.frame_step) if checked else [frame]
     checked.update(frames)
     if scene.render.use_motion_blur:
         frames = sorted({max(each + way, 0) for each in frames for way in (-1, 0, 1)})
+    _on_main_thread(scene, _freshen(scene.name, frames))
+
+
+def _on_main_thread(scene: bpy.types.Scene, job: Job) -> None:
     if threading.current_thread() is threading.main_thread():
-        _run(_freshen(scene.name, frames))
+        _run(job)
         return
-    _waiting.append(waiting := Waiting(scene.name, frames))
+    _waiting.append(waiting := Waiting(job))
     _looked[0] = time.monotonic()
     while not waiting.done.wait(1) and (scene.render.use_lock_interface or time.monotonic() - _looked[0] < PATIENCE):
         pass
@@ -70,15 +84,30 @@ def _run(job: Job) -> None:
         print(f"VCap: Error: {error}", file=sys.stderr, flush=True)
 
 
+def _baked_for_render(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    shown = [item for item in renderable(scene.view_layers) if part(item, "rig") and may_show(item)]
+    return shown if scene.vcap.final == "BAKE" else []
+
+
+def _rebuild(name: str) -> Job:
+    scene, notes = bpy.data.scenes[name], list[str]()
+    tidy(scene)
+    keep_poses(scene)
+    follow_scene(scene)
+    for uid in [item.session_uid for item in _baked_for_render(scene) if not item.library and lags_behind(item)]:
+        with suppress(VCapError):  # baking meets it again, and reports it
+            notes += (yield from track(find_again(uid))).notes
+            drop_outdated_shell(find_again(uid))
+    sync_scene(bpy.data.scenes[name])
+    return Outcome("", tuple(notes))
+
+
 def _freshen(name: str, frames: Sequence[int]) -> Job:
     scene = bpy.data.scenes[name]
-    sync_scene(scene)
-    follow_scene(scene)
-    shown = [item for item in renderable(scene.view_layers) if part(item, "rig") and may_show(item)]
-    if scene.vcap.final != "BAKE" or not shown:
+    if not _baked_for_render(scene):
         return Outcome("")
     try:
-        return Outcome("", (yield from bake(scene, frames, tracked_only=True)).notes)
+        return Outcome("", (yield from bake(scene, frames, rendering=True)).notes)
     except VCapError as error:
         _hide_stale(bpy.data.scenes[name], frames)
         raise VCapError(f"{error} Until then, frames that are not baked show the textured mesh.") from error
@@ -103,7 +132,7 @@ class BakeForRender(JobOperator):
     shares_escape = True  # so that Esc stops the render too
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return self.start(context, _freshen(_waiting[0].scene, _waiting[0].frames)) if _waiting else {"CANCELLED"}
+        return self.start(context, _waiting[0].job) if _waiting else {"CANCELLED"}
 
 
 def _look() -> float:
@@ -117,7 +146,7 @@ def _look() -> float:
                     window.view_layer.update()
                 waiting.done.set()
             elif manager.is_interface_locked:  # operators then get no events
-                _run(_freshen(waiting.scene, waiting.frames))
+                _run(waiting.job)
             else:
                 bpy.ops.vcap.bake_for_render("INVOKE_DEFAULT")
         waiting.started = True

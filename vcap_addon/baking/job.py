@@ -19,7 +19,7 @@ from ..performer import find_again, needs_tracking, part, sources_of, stage_from
 from ..planning import find_cast, read_frames
 from ..sources import size_of
 from .place import carry, own_folder, present_folder
-from .shell import play_bake
+from .shell import drop_outdated_shell, play_bake
 
 OVERSCAN = 0.06  # of the image's longer side, on each edge: blur looks past the frame
 PERFORMER_AREA = 0.6  # square metres that a person covers
@@ -32,6 +32,7 @@ class Due:
 
     uid: int  # the performer's `session_uid`
     frames: list[BakeFrame]
+    wanted: list[BakeFrame]  # with those that it holds
 
 
 def filter_size(scene: bpy.types.Scene) -> float:
@@ -83,6 +84,12 @@ def out_of_date(performer: bpy.types.Object, frames: list[BakeFrame]) -> list[Ba
     return [frame for frame in frames if not holds(frame)]
 
 
+def lags_behind(performer: bpy.types.Object) -> bool:
+    """Whether the mesh and the armature were tracked otherwise than the settings ask, or than the bake was."""
+    baked = bake_folder.read_record(present_folder(performer))
+    return needs_tracking(performer) or bool(baked.terms and baked.shell != performer.vcap.identity)
+
+
 def find_due(
     scene: bpy.types.Scene, frames: Sequence[int], tracked_only: bool = False
 ) -> Generator[Status, None, list[Due]]:
@@ -97,7 +104,7 @@ def find_due(
     sights, due = (yield from read_frames(scene, cast, [], frames)), []
     for index, performer in enumerate(cast):
         wanted = [bake_frame(performer, scene, sight.frame, view) for sight in sights if (view := sight.views[index])]
-        due.append(Due(performer.session_uid, out_of_date(performer, wanted)))
+        due.append(Due(performer.session_uid, out_of_date(performer, wanted), wanted))
     return due
 
 
@@ -118,19 +125,21 @@ def statement(due: list[Due]) -> str:
     return f"{count} frame{'s' * (count != 1)} to bake, about {max(size_on_disk(due) / 1e6, 1):,.0f} MB on disk"
 
 
-def bake(scene: bpy.types.Scene, frames: Sequence[int], tracked_only: bool = False) -> Job:
+def bake(scene: bpy.types.Scene, frames: Sequence[int], rendering: bool = False) -> Job:
+    """While Blender is `rendering`, performers are not rebuilt, and those never tracked are left out."""
     name, notes, baked = scene.name, list[str](), set[int]()
-    due = yield from find_due(scene, frames, tracked_only)
+    due = yield from find_due(scene, frames, rendering)
     if any(each.frames for each in due):
         _check_room(due)
         yield Status(statement(due))
         retracked = False
-        for each in (each for each in due if each.frames):
+        for each in (each for each in due if each.frames and not rendering):
             before = find_again(each.uid).vcap.identity
             notes += (yield from track(find_again(each.uid))).notes
+            drop_outdated_shell(find_again(each.uid))
             retracked |= find_again(each.uid).vcap.identity != before
         if retracked:
-            due = yield from find_due(bpy.data.scenes[name], frames, tracked_only)
+            due = yield from find_due(bpy.data.scenes[name], frames)
     for each in due:
         yield from _bake_performer(each, filter_size(bpy.data.scenes[name]))
         baked |= {frame.number for frame in each.frames}
@@ -157,6 +166,10 @@ def _bake_performer(due: Due, width: float) -> Generator[Status, None, None]:
         request = BakeRequest(sources_of(performer), folder, due.frames, stage_from_world(performer), width)
         try:
             yield from ask(request, Written)
+            # A recording that changed on disk starts the bake afresh, without the frames that it held.
+            held = bake_folder.read_record(folder).terms
+            if lost := [frame for frame in due.wanted if frame.number not in held]:
+                yield from ask(replace(request, frames=lost), Written)
         except VCapError:
             play_bake(find_again(due.uid), folder)  # whole batches may have joined it
             raise

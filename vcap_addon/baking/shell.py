@@ -28,7 +28,7 @@ def play_bake(performer: bpy.types.Object, folder: Path) -> None:
     record = bake_folder.read_record(folder)
     shell = part(performer, "shell")
     if not (shell and shell.get(MADE_FOR) == record.shell and all(name in shell.modifiers for name in CACHES)):
-        remove_shell(performer)
+        _retire_shell(performer)
         if not record.terms:
             return
         shell = _add_shell(performer, folder, record)
@@ -56,6 +56,22 @@ def _add_shell(performer: bpy.types.Object, folder: Path, record: bake_folder.Re
     play_cache(shell, folder, 0, "Positions")
     apply_look(performer)
     return shell
+
+
+def _retire_shell(performer: bpy.types.Object) -> None:
+    """A render may point to it, so it only leaves the scene. Blender drops it when the file is saved."""
+    shell, performer.vcap.shell = performer.vcap.shell, None
+    if shell and shell.parent in (performer, None):
+        shell.name += " (old)"
+        for collection in shell.users_collection:
+            collection.objects.unlink(shell)
+    for scene in performer.users_scene[:1]:
+        sync(performer, scene)
+
+
+def drop_outdated_shell(performer: bpy.types.Object) -> None:
+    if (shell := part(performer, "shell")) and shell.get(MADE_FOR) != performer.vcap.identity:
+        remove_shell(performer)
 
 
 def remove_shell(performer: bpy.types.Object) -> None:

@@ -46,10 +46,15 @@ def use_action(user: bpy.types.AnimData | bpy.types.ActionConstraint, action: bp
 def drive(
     owner: bpy.types.bpy_struct, path: str, expression: str, index: int = -1, /, **variables: Variable
 ) -> bpy.types.FCurve:
-    """Replace a property's driver. Keys set on the returned curve make it a table, which the expression looks up."""
-    owner.driver_remove(path, index)
+    """Set a property's driver. Keys set on the returned curve make it a table, which the expression looks up.
+
+    An existing curve is kept, since a render that is under way points to it.
+    """
     curve = owner.driver_add(path, index)
+    curve.mute, curve.driver.type = False, "SCRIPTED"
     curve.keyframe_points.clear()
+    for variable in list(curve.driver.variables):
+        curve.driver.variables.remove(variable)
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
     curve.extrapolation = "CONSTANT"
