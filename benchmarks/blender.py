@@ -1,6 +1,6 @@
-"""The add-on's figures, on the sample: `python benchmarks/blender.py speed`, or `... quality SCORE_PY OUT`.
+"""The quality of a bake, on the sample: `python benchmarks/blender.py SCORE_PY OUT`.
 
-Quality bakes a scene, moves its folder, renders it in a Blender with factory settings and no add-on, and compares that
+It bakes a scene, moves its folder, renders it in a Blender with factory settings and no add-on, and compares that
 with Render Shots by the `compare` function of the script given. That Blender is VCAP_BLENDER, or else the bpy module.
 """
 
@@ -9,9 +9,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import bpy
@@ -40,28 +37,6 @@ def load_sample(folder: Path) -> bpy.types.Scene:
     folder.mkdir(parents=True)
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
     return bpy.context.scene
-
-
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
-
-
-def speed(out: Path) -> list[str]:
-    scene = load_sample(out / "scene")
-    scene.render.resolution_x, scene.render.resolution_y, count = 1920, 1080, scene.frame_end
-    frames = np.random.default_rng(0).integers(1, count, 200).tolist()
-    scrubbing = len(frames) / seconds(lambda: [scene.frame_set(frame) for frame in frames])
-    shots = seconds(lambda: bpy.ops.vcap.render_shots(directory=str(out / "shots")))
-    passes = seconds(lambda: bpy.ops.vcap.render_shots(directory=str(out / "shots"), file_format="EXR"))
-    bake, again = seconds(bpy.ops.vcap.bake), seconds(bpy.ops.vcap.bake)
-    size = sum(file.stat().st_size for file in (out / "scene").glob("*_vcap/*/*"))
-    return [
-        f"Scrubbing: {scrubbing:.0f} frames a second",
-        f"Render Shots at 1920x1080: {shots / count:.3f} s a frame; as EXR, {passes / shots:.2f} times that",
-        f"Bake: {bake / shots:.2f} times Render Shots, {size / count / 1e6:.2f} MB a frame; again, {again / shots:.2f}",
-    ]
 
 
 def quality(scorer: Path, out: Path) -> list[str]:
@@ -95,6 +70,4 @@ def quality(scorer: Path, out: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        paths = [Path(argument).absolute() for argument in sys.argv[2:]]
-        print(*(speed(Path(scratch)) if sys.argv[1] == "speed" else quality(*paths)), sep="\n")
+    print(*quality(*(Path(argument).absolute() for argument in sys.argv[1:])), sep="\n")

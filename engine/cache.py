@@ -10,7 +10,7 @@ import tempfile
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +39,9 @@ class Entry(SystemPath):
     """An entry's folder. No process can clear it while this very object is alive."""
 
     key: str  # names its inputs and its contents: it is what later stages depend on
+
+
+_noting: list[list[Entry]] = []
 
 
 def default_cache() -> Path:
@@ -70,11 +73,22 @@ def entry(
     """
     name = hashlib.sha256("\0".join(inputs).encode(errors="surrogatepass")).hexdigest()[:24]
     for folder in (root / stage / name, _own_cache() / stage / name):
-        if found := _opened(folder):
+        found = _opened(folder) or (_built(folder, build, progress) if _is_writable(folder.parent) else None)
+        if found:
+            for noted in _noting:
+                noted.append(found)
             return found
-        if _is_writable(folder.parent):
-            return _built(folder, build, progress)
     raise VCapError(f"The cache in {root} is read-only, and lacks this take. Set VCAP_CACHE to a folder that is not.")
+
+
+@contextmanager
+def noting_entries() -> Iterator[list[Entry]]:
+    """A list of the entries that the block uses."""
+    _noting.append(noted := list[Entry]())
+    try:
+        yield noted
+    finally:
+        _noting.pop()
 
 
 def _is_writable(folder: Path) -> bool:
@@ -148,7 +162,7 @@ def entries(root: Path) -> Iterator[tuple[Path, list[Path]]]:
             yield folder, [file for file in [*files, manifest] if file.is_file() and not file.is_symlink()]
 
 
-def size(root: Path) -> tuple[int, int]:
+def _size(root: Path) -> tuple[int, int]:
     """The number of entries, and their bytes."""
     count = total = 0
     for _, files in entries(root):
@@ -157,8 +171,14 @@ def size(root: Path) -> tuple[int, int]:
     return count, total
 
 
-def clear(root: Path) -> None:
-    """Delete the entries that no process is using, and nothing else."""
+def describe(root: Path) -> str:
+    count, total = _size(root)
+    return f"{total / 1e6:,.0f} MB in {count} {'entry' if count == 1 else 'entries'}, in {root}"
+
+
+def clear(root: Path) -> str:
+    """Delete the entries that no process is using, and nothing else. Returns what to tell the user."""
+    before = _size(root)[1]
     for folder, files in entries(root):
         try:
             _delete_if_unused(folder, files)
@@ -169,6 +189,9 @@ def clear(root: Path) -> None:
     for stage in root.glob("*/"):
         if not stage.is_symlink():
             sweep(stage, any_machine=True)
+    count, left = _size(root)
+    kept = f" Kept {left / 1e6:,.0f} MB that a running job is using." if count else ""
+    return f"Deleted {max(before - left, 0) / 1e6:,.0f} MB from {root}.{kept}"
 
 
 def _delete_if_unused(folder: Path, files: list[Path]) -> None:

@@ -8,17 +8,18 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from .errors import VCapError
+from . import upkeep
+from .bench.command import bench
+from .errors import VCapError, out_of_memory_explained
 from .evaluation.command import evaluate
-from .options import AsJson, Cache, Method, Seed, Weights, parse_frames, parse_size
+from .options import AsJson, Cache, Seed, parse_size
 from .recorder.command import record
+from .render_command import render
 from .shape import commands as shape
 from .source import Source
 from .source_options import with_source_options
 from .terminal import shown_progress
 from .training.command import train
-
-ORBIT_SIZE = "1280x720"
 
 app = typer.Typer(
     help="Volumetric capture from one RGBD camera.",
@@ -40,7 +41,8 @@ class Sensor(StrEnum):
 def main() -> None:
     """The entry point."""
     try:
-        app(prog_name="vcap")
+        with out_of_memory_explained():
+            app(prog_name="vcap")
     except VCapError as error:
         typer.echo(f"Error: {error}", err=True)
         raise SystemExit(1) from None
@@ -90,50 +92,7 @@ def convert(source: Source, out: NewFolder) -> None:
     typer.echo(f"Wrote {len(recording)} frames to {out}")
 
 
-@app.command()
-@with_source_options
-def render(
-    source: Source,
-    out: Annotated[Path, Option("--out", "-o", help="The folder for the PNG files: sRGB, with straight alpha.")],
-    bank: Source | None = None,
-    cameras: Annotated[Path | None, Option(help="A cameras.json of the views to render.")] = None,
-    orbit: Annotated[bool, Option("--orbit", help="Circle the performer once during the take.")] = False,
-    frames: Annotated[str, Option(metavar="A:B", help="Only these frames, from 0, with B excluded.")] = ":",
-    size: Annotated[str | None, Option(metavar="WxH", help="The orbit's size.", show_default=ORBIT_SIZE)] = None,
-    method: Annotated[Method, Option(help="Through a fitted surface, or as the paper does.")] = Method.surface,
-    weights: Weights = None,
-    cache: Cache = None,
-) -> None:
-    """Render the performer from new viewpoints."""
-    if orbit == (cameras is not None):
-        raise VCapError("Choose the views with either --cameras cameras.json or --orbit.")
-    if size is not None and not orbit:
-        raise VCapError("--size is for --orbit. Leave it out: each camera in cameras.json states its own size.")
-    from .camera_file import read_cameras
-    from .recordings import open_recording
-    from .shots import Shot, check_destination, write_shots
-
-    orbit_size, take = parse_size(size or ORBIT_SIZE), open_recording(source)
-    chosen = parse_frames(frames, len(take))
-    views = read_cameras(cameras) if cameras else []
-    shots = [Shot(out / f"{view.name}.png", view.frame, view.in_world(take)) for view in views]
-    shots = [shot for shot in shots if shot.frame in chosen]
-    if cameras and not shots:
-        raise VCapError(f"No camera in {cameras} is at the frames {frames}. Widen --frames, or leave it out.")
-    check_destination(out, [take, open_recording(bank)] if bank else [take])
-
-    from .methods import PREPARE
-    from .orbit import orbit_cameras
-
-    with shown_progress() as progress:
-        capture = PREPARE[method](source, bank, cache, progress, weights=weights)
-        if orbit:
-            turn = enumerate(orbit_cameras(capture, orbit_size, chosen))
-            shots = [Shot(out / f"orbit_{index:06}.png", frame, camera) for index, (frame, camera) in turn]
-        write_shots(capture, shots, progress)
-    for note in capture.notes:
-        typer.echo(f"Note: {note}", err=True)
-    typer.echo(f"Wrote {len(shots)} pictures to {out}")
+app.command()(render)
 
 
 @app.command()
@@ -214,23 +173,8 @@ def synth(
 app.command()(train)
 app.command()(shape.export)
 app.add_typer(shape.app, name="shape")
+app.command()(bench)
 
 
-@app.command()
-def doctor() -> None:
-    """Show the device and the versions, and what is wrong."""
-    _report(fetch=False)
-
-
-@app.command()
-def setup() -> None:
-    """Download the pose models now rather than on first use, and check the installation."""
-    _report(fetch=True)
-
-
-def _report(fetch: bool) -> None:
-    from .doctor import diagnose
-
-    findings = diagnose(fetch)
-    typer.echo("\n".join(map(str, findings)))
-    raise typer.Exit(any(finding.is_problem for finding in findings))
+for command in (upkeep.cache, upkeep.doctor, upkeep.setup):
+    app.command()(command)

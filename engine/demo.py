@@ -1,6 +1,5 @@
 """The demo: the sample performer as an orbit video and, where there is a Blender, as a scene."""
 
-import importlib.util
 import shutil
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 from .capture import Capture, prepare
 from .errors import VCapError
 from .files import atomic
-from .launch import ROOT, launch_arguments, launch_environment
+from .launch import ROOT, blender_command, launch_arguments, launch_environment
 from .orbit import orbit_cameras
 from .progress import Progress, silent, steps
 from .shots import render_in_order
@@ -20,7 +19,7 @@ SIZE = 720, 720
 
 def run_demo(out: Path, progress: Progress = silent) -> list[Path]:
     """Returns the files made in `out`: orbit.mp4, and shot.blend if Blender is present."""
-    out, blender, sample = out.absolute(), _blender_command(), ROOT / "samples"
+    out, blender, sample = out.absolute(), blender_command(), ROOT / "samples"
     if blender:  # the scene keeps its recordings beside it, so that the folder can move
         sample = _copy(sample, out / "sample")
     take, bank = sample / "take", sample / "bank"
@@ -46,15 +45,6 @@ def run_demo(out: Path, progress: Progress = silent) -> list[Path]:
         )
     progress("Making the Blender scene", 1, 1)
     return [video, scene]
-
-
-def _blender_command() -> list[str]:
-    """What runs a script in Blender, or nothing if there is none."""
-    if importlib.util.find_spec("bpy"):
-        return [sys.executable]
-    if program := shutil.which("blender"):
-        return [program, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
-    return []
 
 
 def _copy(source: Path, copy: Path) -> Path:

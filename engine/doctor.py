@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from .errors import VCapError
+from .files import FULL
 from .launch import requirements
 from .messages import Finding
 
@@ -19,14 +20,14 @@ LEAST_FREE = 2e9  # bytes for the cache: a minute's take and its bank need about
 MODULES = "torch", "numba", "cv2", "scipy", "av", "ai_edge_litert.interpreter"  # whose native code may fail to load
 
 
-def diagnose(fetch: bool = False) -> list[Finding]:
-    """With `fetch`, the pose models are downloaded if they are missing."""
+def diagnose(fetch: bool = False, install: Path | None = None, save: Path | None = None) -> list[Finding]:
+    """With `fetch`, the pose models are downloaded if missing. They may be installed from a folder, or saved."""
     supported = sys.version_info[:2] in PYTHONS
     python = f"{platform.python_version()} at {sys.executable}" + ". VCap needs 3.11 to 3.13." * (not supported)
     checks: dict[str, Callable[[], str]] = {
         "Packages": _packages,
         "Device": _device,
-        "Pose models": lambda: _pose_models(fetch),
+        "Pose models": lambda: _pose_models(fetch, install, save),
         "Cache": _cache,
     }
     findings = [Finding("System", platform.platform(terse=True)), Finding("Python", python, not supported)]
@@ -54,22 +55,29 @@ def _device() -> str:
     return f"CPU, {os.cpu_count()} cores{unused}"
 
 
-def _pose_models(fetch: bool) -> str:
+def _pose_models(fetch: bool, install: Path | None, save: Path | None) -> str:
     from .detection.pose_models import pose_model_folder
+    from .offline import install_models, save_models
 
-    return str(pose_model_folder(download=fetch))
+    if install:
+        install_models(install)
+    if save:
+        save_models(save)
+    return str(pose_model_folder(download=fetch and not install))
 
 
 def _cache() -> str:
-    from .cache import default_cache
+    from .cache import default_cache, describe
 
     folder: Path = default_cache()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
+        if folder.is_dir() and error.errno not in FULL:
+            return f"{describe(folder)}, which is read-only"
         raise VCapError(f"Cannot write in {folder}: {error.strerror}. Set VCAP_CACHE to another folder.") from error
     free = shutil.disk_usage(folder).free
     if free < LEAST_FREE:
-        raise VCapError(f"{folder} has only {free / 1e9:.1f} GB free. Free some space, or set VCAP_CACHE.")
-    return f"{folder}, {free / 1e9:.0f} GB free"
+        raise VCapError(f"{describe(folder)}, with only {free / 1e9:.1f} GB free. Clear it, or set VCAP_CACHE.")
+    return f"{describe(folder)}, with {free / 1e9:.0f} GB free"

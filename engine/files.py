@@ -6,6 +6,7 @@ import platform
 import re
 import secrets
 import shutil
+import sys
 import time
 import zlib
 from collections.abc import Iterator
@@ -32,6 +33,12 @@ def atomic(path: Path) -> Iterator[Path]:
     with explained(path), scratch_folder(path.parent) as scratch:
         yield scratch / path.name
         (scratch / path.name).replace(path)
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse, before any long work, a folder that would overwrite something."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise VCapError(f"{folder} already exists and is not an empty folder. Choose a new folder, or delete that one.")
 
 
 @contextmanager
@@ -77,12 +84,14 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def sweep(parent: Path, any_machine: bool = False) -> None:
-    """Remove the scratch folders that killed processes left here."""
+    """Remove the scratch folders that this user's killed processes left here."""
     with suppress(OSError):
         for name in os.listdir(parent):  # noqa: PTH208 (ten times quicker among thousands of frames)
             if (match := _SCRATCH.fullmatch(name)) and not (folder := parent / name).is_symlink():
                 with suppress(OSError):
-                    if any_machine or match[1] == _HOST or time.time() - folder.stat().st_mtime > ABANDONED:
+                    status = folder.stat()
+                    mine = sys.platform == "win32" or status.st_uid == os.getuid()
+                    if mine and (any_machine or match[1] == _HOST or time.time() - status.st_mtime > ABANDONED):
                         _remove_if_unowned(folder)
 
 

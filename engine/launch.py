@@ -7,10 +7,10 @@ blender --python launch.py -- MODULE ARGUMENTS...
 import importlib.util
 import os
 import re
+import shutil
 import sys
-import tomllib
-from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 
 SCRIPT = Path(__file__).resolve()
 ROOT = SCRIPT.parents[1]
@@ -27,8 +27,20 @@ def launch_environment() -> dict[str, str]:
     return kept | {"PYTHONSAFEPATH": "1", "PYTHONIOENCODING": "utf-8"}
 
 
+def blender_command(program: Path | None = None) -> list[str]:
+    """What runs a script in this Blender, or else in the bpy module or the one on the PATH. Empty if there is none."""
+    if program is None and importlib.util.find_spec("bpy"):
+        return [sys.executable]
+    if found := shutil.which(program or "blender"):
+        return [found, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
+    return []
+
+
 def requirements() -> dict[str, str]:
     """What pip must install for the engine, by the packages' names. A wheel keeps the list in its metadata."""
+    import tomllib  # these two would take a third of the time that enabling the add-on does
+    from importlib import metadata
+
     project = ROOT / "pyproject.toml"
     if project.is_file():
         listed = tomllib.loads(project.read_text(encoding="utf-8"))["project"]["dependencies"]
@@ -37,14 +49,16 @@ def requirements() -> dict[str, str]:
     return {re.split(r"[^\w.-]", line)[0]: line for line in listed}
 
 
-def _launch(module: str, *arguments: str) -> None:
+def load(module: str) -> ModuleType:
+    """Import a module of this copy, in a process that has not imported VCap."""
     # The name is always `vcap`, since Numba's cache of compiled kernels records it.
     spec = importlib.util.spec_from_file_location("vcap", ROOT / "__init__.py")
     assert spec and spec.loader
     sys.modules["vcap"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["vcap"])
-    importlib.import_module(f"vcap.{module}").main(*map(Path, arguments))
+    return importlib.import_module(f"vcap.{module}")
 
 
 if __name__ == "__main__":
-    _launch(*sys.argv[sys.argv.index("--") + 1 :])
+    name, *arguments = sys.argv[sys.argv.index("--") + 1 :]
+    load(name).main(*map(Path, arguments))

@@ -140,6 +140,7 @@ class RenderRequest:
 @dataclass(frozen=True)
 class Written:
     notes: list[str]
+    kept: int = 0  # pictures that were already done
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,18 @@ class BakeRequest:
 
 
 @dataclass(frozen=True)
+class RecordingsRequest:
+    cast: list[Sources]
+    cache: Path | None = None  # a new cache, to fill with what is prepared from them
+
+
+@dataclass(frozen=True)
+class Recordings:
+    keys: list[str]  # of each performer's recordings, which its identity starts with until they change
+    files: list[Path]  # all of theirs, with the mattes
+
+
+@dataclass(frozen=True)
 class RecordRequest:
     plan: Plan
     folder: Path  # for the preview, and for Stop
@@ -190,6 +203,15 @@ class RecordRequest:
 @dataclass(frozen=True)
 class DoctorRequest:
     fetch: bool = False  # download what is missing
+    install: Path | None = None  # a folder to take the pose models from
+    save: Path | None = None  # one to copy them to
+
+
+@dataclass(frozen=True)
+class CacheRequest:
+    """Its reply is a Finding."""
+
+    clear: bool = False
 
 
 @dataclass(frozen=True)

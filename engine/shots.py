@@ -1,4 +1,4 @@
-"""Rendering many views to PNG files."""
+"""Rendering many views to PNG files. A batch that is run again makes only what is missing or out of date."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,19 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from .camera import Camera
 from .errors import VCapError
-from .files import atomic
+from .files import sweep
 from .parallel import in_order, one_thread_each
+from .png import write_png
 from .progress import Progress, silent, steps
 from .recordings import Recording
+from .seals import inputs_of, is_done
 
 
 class Renderer(Protocol):
     """The part of a capture that shots need."""
+
+    @property
+    def key(self) -> str:
+        """Differs whenever any picture might."""
 
     def render(self, frame: int, camera: Camera) -> np.ndarray: ...
 
@@ -44,26 +49,23 @@ def check_destination(folder: Path, sources: Sequence[Recording]) -> None:
         raise VCapError(f"Cannot write in {folder}: {error.strerror or error}. Choose another folder.") from error
 
 
-def write_png(path: Path, image: np.ndarray) -> None:
-    """Write uint8 RGB [H, W, 3] or RGBA [H, W, 4] atomically."""
-    with atomic(path) as scratch:
-        scratch.write_bytes(
-            cv2.imencode(
-                ".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA if image.shape[2] == 4 else cv2.COLOR_RGB2BGR)
-            )[1].data
-        )
-
-
 def render_in_order(capture: Renderer, views: Iterable[tuple[int, Camera]]) -> Iterator[np.ndarray]:
     """The pictures of these frames and cameras, several being rendered at once."""
     with one_thread_each():
         yield from in_order(lambda view: capture.render(*view), views)
 
 
-def write_shots(capture: Renderer, shots: Sequence[Shot], progress: Progress = silent) -> None:
-    """Render in the order of the frames, so that each is prepared once."""
+def write_shots(capture: Renderer, shots: Sequence[Shot], progress: Progress = silent) -> int:
+    """Render those that are not done, in the order of the frames, so that each is read once. Returns how many were."""
+
+    def write(shot: Shot) -> bool:
+        inputs = inputs_of(capture.key, shot.frame, shot.camera)
+        if not (done := is_done(shot.path, inputs)):
+            write_png(shot.path, capture.render(shot.frame, shot.camera), inputs)
+        return done
+
     shots = sorted(shots, key=lambda shot: shot.frame)
-    images = render_in_order(capture, ((shot.frame, shot.camera) for shot in shots))
-    written = in_order(lambda pair: write_png(pair[0].path, pair[1]), zip(shots, images, strict=True))
-    for _ in zip(steps(shots, "Rendering", progress), written, strict=True):
-        pass
+    for folder in {shot.path.parent for shot in shots}:
+        sweep(folder)
+    with one_thread_each():
+        return sum(done for _, done in zip(steps(shots, "Rendering", progress), in_order(write, shots), strict=True))

@@ -22,6 +22,7 @@ OPTIONS: dict[str, tuple[type, str, str]] = {
     "fps": (float, "RATE", "For loose images: frames per second, if not 30."),
     "depth": (Path, "DIR", "For loose images: the depth images, when the recording's path holds only the colour."),
 }
+TAKE_PANEL, BANK_PANEL = "The recording", "The bank"  # headings in the help
 RECORDING = "A sensor's file, a recording's folder, or any file in that folder."
 BANK = "A recording of the same performer from all sides."
 
@@ -36,7 +37,7 @@ def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
     for prefix in ["", "bank_"] if second else [""]:
         for name, (kind, metavar, text) in OPTIONS.items():
             text = f"As --{name.replace('_', '-')}, for the bank." if prefix else text
-            option = Option(metavar=metavar, help=text, rich_help_panel="The bank" if prefix else "The recording")
+            option = Option(metavar=metavar, help=text, rich_help_panel=BANK_PANEL if prefix else TAKE_PANEL)
             annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
             parameters.append(
                 inspect.Parameter(prefix + name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -14,7 +14,8 @@ from typing import BinaryIO
 import numpy as np
 
 from . import messages
-from .errors import VCapError
+from .errors import VCapError, out_of_memory_explained
+from .files import explained
 from .progress import Progress
 
 GRACE = 2.0  # seconds for interrupted work to remove its scratch files
@@ -27,17 +28,20 @@ def main(folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a parent started in the background passes on SIG_IGN
 
     def send(message: object) -> None:
-        replies.write(messages.encode(message, folder))
+        with explained(folder):
+            line = messages.encode(message, folder)
+        replies.write(line)
         replies.flush()
 
     def progress(stage: str, done: int, total: int) -> None:
         send(messages.Step(stage, done, total))
 
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt, BrokenPipeError):
         threading.Thread(target=_listen, args=(requests, lines), daemon=True).start()
         for line in iter(lines.get, b""):
             try:
-                send(_answer(messages.decode(line, folder), progress))
+                with out_of_memory_explained():
+                    send(_answer(messages.decode(line, folder), progress))
             except VCapError as error:
                 send(messages.Failure(str(error)))
     os._exit(0)  # Blender is waiting, and Python would first finish its threads' work and unload torch
@@ -70,10 +74,18 @@ def _answer(request: object, progress: Progress) -> object:
             from .recorder.remote import record_remotely
 
             return record_remotely(plan, folder, progress)
-        case messages.DoctorRequest(fetch):
+        case messages.RecordingsRequest():
+            from .scene.recordings import describe
+
+            return describe(request, progress)
+        case messages.CacheRequest(clear):
+            from . import cache
+
+            return messages.Finding("Cache", (cache.clear if clear else cache.describe)(cache.default_cache()))
+        case messages.DoctorRequest(fetch, install, save):
             from .doctor import diagnose
 
-            return messages.Diagnosis(diagnose(fetch))
+            return messages.Diagnosis(diagnose(fetch, install, save))
     if type(request) in vars(messages.shape_messages).values():
         from .shape.answers import answer
     else:

@@ -14,7 +14,13 @@ LIGHT = {
     f"vcap.engine.{name}"
     for name in ("bake_folder", "camera", "choices", "errors", "files", "launch", "locks", "messages", "progress")
 } | {f"vcap.engine.{name}" for name in ("motion.files", "motion.roles", "shape.limits", "shape.messages")}
-LIGHT |= {"vcap.engine.source", "vcap.engine.recorder.plan"}
+LIGHT |= {
+    "vcap.engine.exporting.pc2",
+    "vcap.engine.bench.report",
+    "vcap.engine.chunks",
+    "vcap.engine.source",
+    "vcap.engine.recorder.plan",
+}
 
 
 def imports(*patterns):

@@ -21,6 +21,7 @@ class Take(list):
 class WalkingBox:
     """A person-sized box that crosses the stage at 1 m/s, filmed by a level sensor at (0, -3, 1)."""
 
+    key = "box"
     stage_from_world = np.array([[1.0, 0, 0, 0], [0, 0, 1, -3], [0, -1, 0, 1], [0, 0, 0, 1]])
 
     def __init__(self, frames=1):
@@ -39,7 +40,7 @@ def test_shots_are_rendered_by_frame_and_keep_straight_alpha(tmp_path):
     capture, frames = WalkingBox(), [3, 0, 2, 0, 3, 1, 9, 8]
     shots = [Shot(tmp_path / "撮影" / f"{index}.png", frame, CAMERA) for index, frame in enumerate(frames)]
     write_shots(capture, shots)
-    assert capture.rendered == sorted(frames)
+    assert sorted(capture.rendered) == sorted(frames) and capture.rendered[0] < capture.rendered[-1]
     assert sorted((tmp_path / "撮影").iterdir()) == [shot.path for shot in shots]
     for shot in shots:
         assert np.array(Image.open(shot.path))[1, 2].tolist() == [shot.frame, 100, 200, 50]

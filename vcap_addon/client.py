@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ import bpy
 
 from ..engine import messages
 from ..engine.errors import VCapError
+from ..engine.files import explained, scratch_folder
 from ..engine.launch import launch_arguments, launch_environment
 from .jobs import Status
 from .preferences import WHERE_TO_SET, engine_python
@@ -29,8 +30,9 @@ class Worker:
     """A running engine. A temporary folder holds the messages' arrays and the engine's log."""
 
     def __init__(self, python: str, variables: dict[str, str]) -> None:
-        self._temporary = tempfile.TemporaryDirectory(prefix="vcap-", ignore_cleanup_errors=True)
-        folder = Path(self._temporary.name)
+        self._temporary = ExitStack()
+        with explained(temporary := Path(tempfile.gettempdir())):
+            folder = self._temporary.enter_context(scratch_folder(temporary))
         self._python, self._variables, self._folder, self._log = python, variables, folder, folder / "log"
         try:
             with self._log.open("wb") as log:  # a file, unlike a pipe, never fills and stalls the engine
@@ -55,8 +57,10 @@ class Worker:
 
     def ask(self, request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
         """Yields often while the engine works, and returns its reply."""
+        with explained(self._folder):
+            line = messages.encode(request, self._folder)
         with suppress(OSError):  # a dead worker is reported below, where its output ends
-            self._requests.write(messages.encode(request, self._folder))
+            self._requests.write(line)
             self._requests.flush()
         status = Status("Waiting for the engine")
         while True:
@@ -72,7 +76,7 @@ class Worker:
 
     def stop(self) -> None:
         self._end()
-        self._temporary.cleanup()
+        self._temporary.close()
 
     def _end(self) -> None:
         with suppress(OSError):

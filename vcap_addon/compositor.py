@@ -38,13 +38,22 @@ def set_up_compositor(scene: bpy.types.Scene, first: Path) -> None:
 
 def follow_scene(scene: bpy.types.Scene) -> None:
     """Keep the nodes and the holdout layer, if the scene has them, to its view transform and to what F12 shows."""
-    tree = scene.node_tree if bpy.app.version < (5, 0) else scene.compositing_node_group
+    tree = _tree(scene)
     if tree and OVER in tree.nodes and FILMED in tree.nodes and LAYER in scene.view_layers:
         tree.nodes[OVER].mute = scene.vcap.final != "COMPOSITE"
         scene.view_layers[LAYER].use, tree.nodes[FILMED].from_color_space = (
             not tree.nodes[OVER].mute,
             filmed_space(scene),
         )
+
+
+def shots_image(scene: bpy.types.Scene) -> bpy.types.Image | None:
+    tree = _tree(scene)
+    return tree.nodes[SHOTS].image if tree and SHOTS in tree.nodes else None
+
+
+def _tree(scene: bpy.types.Scene) -> bpy.types.NodeTree | None:
+    return scene.node_tree if bpy.app.version < (5, 0) else scene.compositing_node_group
 
 
 def _holdout_layer(scene: bpy.types.Scene) -> None:

@@ -41,6 +41,7 @@ def draw_engine(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         row = buttons.row(align=True)
         row.operator("vcap.check", icon="VIEWZOOM")
         row.operator("vcap.set_up", text="Repair", icon="FILE_REFRESH").again = True
+        buttons.operator("vcap.clear_cache", icon="TRASH")
     else:
         paragraph(buttons, context, "VCap's engine is downloaded once, into a folder of its own.", "INFO")
         if not bpy.app.online_access:

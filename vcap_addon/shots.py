@@ -5,6 +5,7 @@ from pathlib import Path
 
 import bpy
 
+from ..engine.chunks import WHOLE, chunk_of, tally
 from ..engine.errors import VCapError
 from ..engine.messages import Picture, RenderRequest, Written
 from ..engine.source import Source
@@ -31,26 +32,29 @@ def render_shots(
     end: int | None = None,
     file_format: str = "PNG",
     composite: bool = False,
+    chunk: str = WHOLE,
 ) -> Job:
     """Write `directory`/<camera>/<scene frame>.png or .exr, or `directory`/<camera>.mov or .mp4.
 
     For a `composite`, the scene's camera is rendered to one EXR sequence, and the compositor is set up for it.
     """
-    folder, frames = resolve(directory), frame_range(bpy.context.scene, start, end)
+    folder, whole = resolve(directory), frame_range(bpy.context.scene, start, end)
+    frames = chunk_of(whole, chunk)
+    if file_format in VIDEOS and len(frames) < len(whole):
+        raise VCapError("A video cannot be written in chunks. Leave --chunk out, or render PNG or EXR.")
     cameras = [] if composite else choose_cameras(bpy.context, mode, names)
     file_format, name = "EXR" if composite else file_format, bpy.context.scene.name
     as_cut = composite or (file_format in VIDEOS and mode == "MARKERS" and not names)
     request = yield from plan_shots(bpy.context, cameras, frames, folder, file_format, as_cut)
     _protect_sources(request)
-    notes = (yield from ask(request, Written)).notes
+    written = yield from ask(request, Written)
+    notes = written.notes
     if empty := sum(not any(picture.views) for picture in request.pictures):
         notes.append(f"No performer shows in {empty} of the images, so those are transparent.")
     if composite and name in bpy.data.scenes:
         set_up_compositor(bpy.data.scenes[name], request.pictures[0].path)
-    count = len(request.pictures)
-    return Outcome(
-        f"Wrote {count} {'frame' if file_format in VIDEOS else 'image'}{'s' * (count != 1)} to {folder}", tuple(notes)
-    )
+    noun = "frame" if file_format in VIDEOS else "image"
+    return Outcome(tally(len(request.pictures), written.kept, noun, folder), tuple(notes))
 
 
 def plan_shots(

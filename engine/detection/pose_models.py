@@ -23,10 +23,14 @@ WHEEL_KIND = ["--only-binary=:all:", "--python-version", "3.11", "--platform", "
 REMEDY = f"put {DETECTOR} and {LANDMARKER}, from the {WHEEL} wheel, in a folder and set VCAP_POSE_MODELS to it"
 
 
+def own_folder() -> Path:
+    return platformdirs.user_data_path("vcap", appauthor=False) / "pose-models"
+
+
 def pose_model_folder(download: bool = True) -> Path:
     """The folder that holds both files, checked: VCAP_POSE_MODELS, or the user's data folder, filled on first use."""
     chosen = os.environ.get("VCAP_POSE_MODELS")
-    folder = Path(chosen) if chosen else platformdirs.user_data_path("vcap", appauthor=False) / "pose-models"
+    folder = Path(chosen) if chosen else own_folder()
     if not chosen and not _is_whole(folder):
         if os.environ.get("VCAP_OFFLINE"):
             raise VCapError(

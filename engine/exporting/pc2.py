@@ -20,6 +20,16 @@ def write_pc2(path: Path, frames: Iterable[np.ndarray]) -> None:
         file.write(HEADER.pack(b"POINTCACHE2", 1, sizes[0] // 12, 0, 1, len(sizes)))
 
 
+def count_samples(path: Path) -> int:
+    """0 if the file is missing or cut short."""
+    try:
+        with path.open("rb") as file:
+            _, _, vertices, _, _, samples = HEADER.unpack(file.read(HEADER.size))
+        return samples if path.stat().st_size == HEADER.size + 12 * vertices * samples else 0
+    except (OSError, struct.error):
+        return 0
+
+
 def read_pc2(path: Path) -> np.ndarray:
     """[T, V, 3] float32, from a file that `write_pc2` made."""
     with path.open("rb") as file:

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from ..camera import Camera
-from ..errors import VCapError
-from ..files import atomic
+from ..files import atomic, check_unused
 from ..parallel import in_order
 from ..progress import Progress, silent, steps
 from .open3d import INTRINSICS_FILE, TRAJECTORY_FILE
@@ -18,12 +17,6 @@ from .recording import Frame, Recording
 MILLIMETRES = 1000.0  # depth units per metre
 JPEG_QUALITY = 98  # with full-resolution chroma, a second compression stays under a sensor's noise
 EVEN_TIMES = 1e-6  # seconds; times this close to index / fps are not stored
-
-
-def check_unused(folder: Path) -> None:
-    """Refuse, before any long work, a folder that would overwrite something."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise VCapError(f"{folder} already exists and is not an empty folder. Choose a new folder, or delete that one.")
 
 
 def convert(recording: Recording, out: Path, progress: Progress = silent) -> None:

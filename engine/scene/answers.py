@@ -6,15 +6,15 @@ import numpy as np
 
 from .. import messages
 from ..capture import Capture
-from ..errors import VCapError
+from ..contents import unchanged
 from ..methods import PREPARE, AnyCapture
 from ..paper.capture import PaperCapture
 from ..progress import Progress
-from ..recordings import open_recording
 from .bake import bake
 from .output import write_pictures
 from .passes import picture
 from .puppet import build_puppet, identity, picture_views
+from .recordings import open_take
 
 KEPT = 8  # captures that stay loaded for previews
 POINT_SPACING = 0.006  # metres between the overlay's points
@@ -26,12 +26,7 @@ def capture_of(sources: messages.Sources, progress: Progress, quick: bool = Fals
     """A `quick` answer may be the last one, with no look at whether the files have changed since."""
     key = repr(sources)
     if not (quick and key in _loaded):
-        frames = len(open_recording(sources.take))
-        if frames != sources.frames:
-            raise VCapError(
-                f"{sources.take} has {frames} frames, but had {sources.frames} when it was imported. "
-                "Point the performer at the original recording, or import this one as a new take."
-            )
+        open_take(sources)
         if len(_loaded) >= KEPT:
             _loaded.clear()
         chosen = sources.choices, sources.bank_choices, sources.weights
@@ -54,10 +49,13 @@ def answer(request: object, progress: Progress) -> object:
             return _prepared(fitted_capture(sources, progress), known, progress)
         case messages.RenderRequest(cast):
             captures = [capture_of(sources, progress) for sources in cast]
-            write_pictures(captures, request, progress)
-            return messages.Written(list(dict.fromkeys(note for capture in captures for note in capture.notes)))
+            with unchanged([capture.take for capture in captures]):
+                kept = write_pictures(captures, request, progress)
+            return messages.Written(list(dict.fromkeys(note for capture in captures for note in capture.notes)), kept)
         case messages.BakeRequest(sources):
-            bake(*_baking(capture_of(sources, progress), sources, progress), request, progress)
+            capture = capture_of(sources, progress)
+            with unchanged([capture.take]):
+                bake(*_baking(capture, sources, progress), request, progress)
             return messages.Written([])
         case messages.PreviewRequest(cast, views):
             camera = next(view.camera for view in views if view)

@@ -1,5 +1,7 @@
 """Adding frames to a bake's folder."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +11,27 @@ from ..bake_folder import Record, read_record, write_record
 from ..camera import transform
 from ..capture import Capture
 from ..exporting.pc2 import read_pc2, write_pc2
-from ..files import atomic, scratch_folder
+from ..files import atomic, explained, scratch_folder, sweep
 from ..locks import locked
 from ..messages import BakeFrame, BakeRequest
 from ..paper.capture import PaperCapture
 from ..parallel import in_order, one_thread_each
+from ..png import write_png
 from ..progress import Progress, steps
-from ..shots import check_destination, write_png
+from ..shots import check_destination
 from .puppet import identity
 from .shell import bake_frame, hidden_colors
 
-BATCH = 50  # frames that join the bake at a time, so that a cancelled bake keeps most of its work
+# Frames join the bake in batches, so that little is lost if it is cut off. Joining rewrites the point caches.
+JOINING = 0.05  # the most of the time that it may take
 
 Samples = dict[int, tuple[list[float], np.ndarray, np.ndarray]]  # by scene frame: terms, positions and projection
 
 
 def bake(capture: Capture, paper: PaperCapture | None, request: BakeRequest, progress: Progress) -> None:
     check_destination(request.folder, [])
-    with one_thread_each(), scratch_folder(request.folder) as waiting:
+    sweep(request.folder)
+    with one_thread_each(), explained(request.folder), scratch_folder(request.folder) as waiting:
 
         def make(frame: BakeFrame) -> tuple[list[float], np.ndarray, np.ndarray]:
             baked = bake_frame(capture, frame.view, request.filter_size, paper)
@@ -35,23 +40,27 @@ def bake(capture: Capture, paper: PaperCapture | None, request: BakeRequest, pro
             return frame.terms, transform(request.stage_from_world, baked.positions), baked.projection
 
         batch: Samples = {}
+        shell, due = identity(capture), 0.0
         for frame, sample in zip(
             steps(request.frames, "Baking", progress), in_order(make, request.frames), strict=True
         ):
             batch[frame.number] = sample
-            if len(batch) == BATCH or frame is request.frames[-1]:
-                with locked(request.folder / ".lock"):
-                    _join(capture, request.folder, waiting, batch)
-                batch = {}
+            if time.monotonic() >= due or frame is request.frames[-1]:
+                with locked(request.folder / names.LOCK):
+                    began = time.monotonic()
+                    _join(capture, shell, request.folder, waiting, batch)
+                batch, due = {}, began + (time.monotonic() - began) / JOINING
 
 
-def _join(capture: Capture, folder: Path, waiting: Path, batch: Samples) -> None:
-    """While the files change, the record is gone, so that a bake cut off here is never taken for a whole one."""
-    record, shell = read_record(folder), identity(capture)
+def _join(capture: Capture, shell: str, folder: Path, waiting: Path, batch: Samples) -> None:
+    """While frames' files change, the record leaves those frames out, so that it is true wherever this is cut off."""
+    record = read_record(folder)
     samples = _stored(folder, record) if record.shell == shell else {}
-    (folder / names.RECORD).unlink(missing_ok=True)
     if not samples:
+        (folder / names.RECORD).unlink(missing_ok=True)
         _write_shell(capture, folder)
+    elif batch.keys() & samples.keys():
+        write_record(folder, replace(record, terms={key: record.terms[key] for key in samples.keys() - batch.keys()}))
     samples |= batch
     baked = np.array(sorted(samples))
     # Frames in a gap are not shown, but motion blur looks a frame to each side.
@@ -60,15 +69,12 @@ def _join(capture: Capture, folder: Path, waiting: Path, batch: Samples) -> None
     write_pc2(folder / names.PROJECTION.format(baked[0]), (samples[frame][2] for frame in nearest))
     for name in (pattern.format(frame) for frame in batch for pattern in (names.COLOR, names.LAYER)):
         (waiting / name).replace(folder / name)
-    write_record(folder, Record(shell, {frame: sample[0] for frame, sample in samples.items()}))
+    write_record(folder, Record(shell, {frame: sample[0] for frame, sample in samples.items()}, int(baked[0])))
 
 
 def _stored(folder: Path, record: Record) -> Samples:
     first = record.first
-    try:
-        positions, projections = (read_pc2(folder / name.format(first)) for name in (names.POSITIONS, names.PROJECTION))
-    except ValueError:  # cut short in a copy
-        return {}
+    positions, projections = (read_pc2(folder / name.format(first)) for name in (names.POSITIONS, names.PROJECTION))
     return {
         frame: (terms, positions[frame - first], projections[frame - first]) for frame, terms in record.terms.items()
     }

@@ -15,6 +15,7 @@ from ..messages import OFFSET_RANGE, BankViews, Puppet
 from ..parallel import in_order
 from ..preparation import Footage, bank_views
 from .passes import confidence
+from .recordings import contents_key
 
 GLANCES = 12  # frames of the take, for what it saw
 FORWARD, ACROSS = 0.27, 0.52  # metres: ears to nose plus heels to toes, and the shoulders' width plus the hips'
@@ -22,11 +23,12 @@ CARD = 128, 224  # pixels
 
 
 def identity(capture: Capture) -> str:
-    """Differs when the performer or the tracking does, wherever the recordings lie."""
+    """Differs when the recordings, the performer or the tracking do, wherever the recordings lie."""
     digest = hashlib.sha256(capture.performer.texture.colors.tobytes())
     for frame in _glances(capture):
         digest.update(capture.joints(frame).round(4).tobytes())
-    return digest.hexdigest()[:16]
+    recordings = [capture.take, *([capture.bank.recording] if capture.bank else [])]
+    return contents_key(recordings) + digest.hexdigest()[:16]
 
 
 def _glances(capture: Capture) -> list[int]:

@@ -9,11 +9,11 @@ import numpy as np
 
 from ..camera import Camera, transform
 from ..camera_file import NamedView, write_cameras
-from ..files import atomic
+from ..files import atomic, check_unused
 from ..motion.bvh import read_bvh
 from ..progress import Progress, silent, steps
 from ..recordings import Frame
-from ..recordings.writer import check_unused, write_folder
+from ..recordings.writer import write_folder
 from ..shots import write_png
 from .cameras import place_sensor, place_views
 from .human import Human, load_human

@@ -25,7 +25,7 @@ from ..jobs import Job, JobOperator, Outcome, run
 from ..performer import find_again, part, performers
 from ..planning import may_show, renderable
 from ..upkeep import keep_poses, tidy
-from .job import bake, find_due, lags_behind
+from .job import bake, blurred, find_due, lags_behind
 from .shell import drop_outdated_shell, show_frames, shown_frames, sync_scene
 
 POLL = 0.05  # seconds between the main thread's looks for a waiting render
@@ -61,9 +61,7 @@ def _frame_is_next(scene: bpy.types.Scene, *_: object) -> None:
         return
     frames = range(frame, max(scene.frame_end, frame) + 1, scene.frame_step) if checked else [frame]
     checked.update(frames)
-    if scene.render.use_motion_blur:
-        frames = sorted({max(each + way, 0) for each in frames for way in (-1, 0, 1)})
-    _on_main_thread(scene, _freshen(scene.name, frames))
+    _on_main_thread(scene, _freshen(scene.name, blurred(scene, frames)))
 
 
 def _on_main_thread(scene: bpy.types.Scene, job: Job) -> None:

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...engine import bake_folder
 from ...engine.errors import VCapError
-from ...engine.messages import BakeFrame, BakeRequest, View, Written
+from ...engine.files import sweep
+from ...engine.messages import BakeFrame, BakeRequest, Recordings, RecordingsRequest, View, Written
 from ..client import ask
 from ..importing import track
 from ..jobs import Job, Outcome, Status
@@ -37,6 +38,13 @@ class Due:
 
 def filter_size(scene: bpy.types.Scene) -> float:
     return scene.cycles.filter_width if scene.render.engine == "CYCLES" else scene.render.filter_size
+
+
+def blurred(scene: bpy.types.Scene, frames: Sequence[int]) -> Sequence[int]:
+    """With those to each side, if motion blur looks at them."""
+    if not scene.render.use_motion_blur:
+        return frames
+    return sorted({*frames, *(frame + way for frame in frames for way in (-1, 1) if frame + way >= 0)})
 
 
 def bake_frame(performer: bpy.types.Object, scene: bpy.types.Scene, number: int, view: View) -> BakeFrame:
@@ -79,7 +87,7 @@ def out_of_date(performer: bpy.types.Object, frames: list[BakeFrame]) -> list[Ba
         terms = record.terms.get(frame.number, [])
         same = len(terms) == len(frame.terms)
         same = same and (np.isclose(terms, frame.terms, rtol=1e-5, atol=1e-4) | np.isnan(frame.terms)).all()
-        return same and bake_folder.has_pictures(folder, frame.number)
+        return same and bake_folder.whole_pictures(folder, frame.number)
 
     return [frame for frame in frames if not holds(frame)]
 
@@ -88,6 +96,15 @@ def lags_behind(performer: bpy.types.Object) -> bool:
     """Whether the mesh and the armature were tracked otherwise than the settings ask, or than the bake was."""
     baked = bake_folder.read_record(present_folder(performer))
     return needs_tracking(performer) or bool(baked.terms and baked.shell != performer.vcap.identity)
+
+
+def notice_changes(cast: list[bpy.types.Object]) -> Generator[Status, None, None]:
+    """Have the engine compare each recording's contents with what was tracked. The add-on knows only their sizes."""
+    uids = [performer.session_uid for performer in cast]
+    found = yield from ask(RecordingsRequest([sources_of(performer) for performer in cast]), Recordings)
+    for performer, key in zip(map(find_again, uids), found.keys, strict=True):
+        if not performer.vcap.identity.startswith(key):
+            performer.vcap.tracked_with = ""
 
 
 def find_due(
@@ -161,6 +178,7 @@ def _check_room(due: list[Due]) -> None:
 def _bake_performer(due: Due, width: float) -> Generator[Status, None, None]:
     performer = find_again(due.uid)
     folder: Path = present_folder(performer)
+    sweep(folder)
     if due.frames:
         carry(folder, folder := own_folder(performer))
         request = BakeRequest(sources_of(performer), folder, due.frames, stage_from_world(performer), width)

@@ -72,6 +72,12 @@ def _mix(tree: Tree, kind: str, *inputs: object) -> bpy.types.Node:
     return tree.add("ShaderNodeMix", *inputs, data_type=kind)
 
 
+def follows_view(shell: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    """Whether its pictures undo the scene's present view transform."""
+    spaces = {node.image.colorspace_settings.name for node in image_nodes(shell) if node.label == FILMED}
+    return spaces <= {filmed_space(scene)}
+
+
 def image_nodes(shell: bpy.types.Object) -> list[bpy.types.Node]:
     trees = [material.node_tree for material in shell.data.materials if material]
     return [node for tree in trees for node in tree.nodes if node.type == "TEX_IMAGE" and node.image]

@@ -1,20 +1,24 @@
 """Bake, and Delete Bake."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 
 import bpy
 from bpy.props import IntProperty
 
 from ...engine.errors import VCapError
 from ..jobs import Job, JobOperator, Outcome
-from ..performer import active_performer, part
+from ..performer import active_performer, part, performers
 from ..planning import frame_range
-from .job import bake, find_due, statement
+from ..sources import is_missing
+from .job import bake, blurred, find_due, notice_changes, statement
 from .place import delete_bake
 
 
 def bake_range(start: int | None, end: int | None) -> Job:
-    frames: Sequence[int] = frame_range(bpy.context.scene, start, end)
+    frames = blurred(bpy.context.scene, frame_range(bpy.context.scene, start, end))
+    if baked := [each for each in performers(bpy.context.scene) if part(each, "shell") and not is_missing(each)]:
+        with suppress(VCapError):  # a bake that is up to date needs no engine, and any other reports this itself
+            yield from notice_changes(baked)
     outcome = yield from bake(bpy.context.scene, frames)
     bpy.context.scene.vcap.final = "BAKE"
     return outcome
@@ -62,7 +66,7 @@ class AskToBake(JobOperator):
 
 
 def _measure() -> Job:
-    due = yield from find_due(bpy.context.scene, frame_range(bpy.context.scene, None, None))
+    due = yield from find_due(scene := bpy.context.scene, blurred(scene, frame_range(scene, None, None)))
     if not any(each.frames for each in due):
         return Outcome("Nothing has changed", then=lambda: bpy.ops.vcap.bake("INVOKE_DEFAULT"))
     text = statement(due)

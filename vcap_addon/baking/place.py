@@ -53,7 +53,7 @@ def carry(source: Path, target: Path) -> None:
         return
     try:
         _empty(target)
-        for file in sorted(_files(source), key=lambda file: file.name == bake_folder.RECORD):
+        for file in sorted(bake_files(source), key=lambda file: file.name == bake_folder.RECORD):
             link_or_copy(file, target / file.name)
     except OSError as error:
         raise VCapError(
@@ -69,17 +69,17 @@ def delete_bake(performer: bpy.types.Object) -> None:
     except OSError as error:
         raise VCapError(f"Cannot delete the bake in {folder}: {error.strerror}.") from error
     with suppress(OSError):  # the user keeps something else there
-        (folder / ".lock").unlink(missing_ok=True)
+        (folder / bake_folder.LOCK).unlink(missing_ok=True)
         folder.rmdir()
         folder.parent.rmdir()
 
 
-def _files(folder: Path) -> list[Path]:
+def bake_files(folder: Path) -> list[Path]:
     return [file for file in folder.glob("*") if _FILES.fullmatch(file.name)]
 
 
 def _empty(folder: Path) -> None:
-    for file in _files(folder):
+    for file in bake_files(folder):
         file.unlink()
 
 
@@ -106,7 +106,7 @@ def _saved(blend: str, *_: object) -> None:
     for performer, _source in _saving:
         folder = own_folder(performer, blend)
         with suppress(OSError):
-            for file in _files(folder):
+            for file in bake_files(folder):
                 if file.suffix == ".pc2" and not file.stem.endswith(f"_{bake_folder.read_record(folder).first:04d}"):
                     file.unlink()
     _after_save(blend)

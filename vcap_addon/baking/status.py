@@ -6,7 +6,7 @@ from ..cameras import engine_camera
 from ..performer import part
 from ..planning import scene_camera, view_of
 from .job import bake_frame, out_of_date
-from .material import FILMED, filmed_space, image_nodes
+from .material import follows_view
 from .shell import shown_frames
 
 
@@ -20,9 +20,6 @@ def bake_status(performer: bpy.types.Object, context: bpy.types.Context) -> tupl
     view = view_of(performer, graph, engine_camera(scene_camera(scene).evaluated_get(graph), scene))
     if view and out_of_date(performer, [bake_frame(performer, scene, scene.frame_current, view)]):
         return "The camera or the performer has changed since the bake. F12 bakes it again.", "ERROR"
-    if any(
-        node.label == FILMED and node.image.colorspace_settings.name != filmed_space(scene)
-        for node in image_nodes(shell)
-    ):
+    if not follows_view(shell, scene):
         return "The view transform has changed since the bake. F12 follows it.", "ERROR"
     return "This frame's bake is up to date.", "CHECKMARK"

@@ -13,7 +13,7 @@ import bpy
 from ...engine.errors import VCapError
 from ...engine.launch import launch_environment, requirements
 from ..jobs import Status
-from .torch_builds import attempts, nvidia_driver
+from .torch_builds import TORCH, attempts, nvidia_driver
 
 EXTENSION = __name__.rsplit(".", 3)[0]
 STAMP = "vcap-installed"  # written last, so that an interrupted set-up never passes for a finished one
@@ -46,26 +46,44 @@ def _wanted() -> str:
     return "\n".join([sys.version.split()[0].rpartition(".")[0], *requirements().values()])
 
 
-def build(folder: Path) -> Generator[Status, None, None]:
-    """From nothing each time, since an interrupted pip can leave half a package. pip keeps what it has downloaded."""
-    _need_network()
+def build(folder: Path, wheels: Path | None = None) -> Generator[Status, None, None]:
+    """From nothing each time, since an interrupted pip can leave half a package. pip keeps what it has downloaded.
+
+    With a folder of `wheels`, the network is not used.
+    """
+    if not wheels:
+        _need_network()
+    elif not any(wheels.glob("torch-*.whl")):
+        raise VCapError(f"{wheels} does not hold the engine's packages. Fill it with `-c vcap setup --save DIR`.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not any(folder.iterdir()) and shutil.disk_usage(folder).free < NEEDED_BYTES:
             raise VCapError(f"The engine needs {NEEDED_BYTES / 1e9:.0f} GB in {folder}. Free some space.")
         (folder / STAMP).unlink(missing_ok=True)
         log, pip = folder.with_name("setup.log"), [str(python_in(folder)), *PIP]
+        pip += ["--no-index", "--find-links", str(wheels)] if wheels else []
+        torches = [[TORCH]] if wheels else attempts(sys.platform, nvidia_driver())
         log.write_bytes(b"")
         yield from _first_to_succeed(
             [[sys.executable, "-B", "-m", "venv", "--clear", str(folder)]], log, "Making the environment", 0
         )
-        yield from _first_to_succeed(
-            [pip + each for each in attempts(sys.platform, nvidia_driver())], log, "Installing torch", 1
-        )
+        yield from _first_to_succeed([pip + each for each in torches], log, "Installing torch", 1)
         yield from _first_to_succeed([[*pip, *requirements().values()]], log, "Installing the other packages", 2)
         (folder / STAMP).write_text(_wanted())
     except OSError as error:
         raise VCapError(f"Cannot build the engine in {folder}: {error.strerror or error}.") from error
+
+
+def save_wheels(folder: Path, wheels: Path) -> Generator[Status, None, None]:
+    """All that `build` would install on a machine like this one."""
+    _need_network()
+    pip = [str(python_in(folder)), "-m", "pip", "wheel", "--no-input", "--prefer-binary", "--wheel-dir", str(wheels)]
+    # The makers' index has torch and little else, so it joins the usual one.
+    torches = [
+        [word.replace("--index", "--extra-index") for word in each] for each in attempts(sys.platform, nvidia_driver())
+    ]
+    commands = [[*pip, *each, *requirements().values()] for each in torches]
+    yield from _first_to_succeed(commands, folder.with_name("setup.log"), "Saving the packages", 2)
 
 
 def install(python: str, requirement: str, stage: str) -> Generator[Status, None, None]:

@@ -1,38 +1,52 @@
 """Set Up Engine, and Check Engine."""
 
-import tomllib
+from pathlib import Path
 
 import bpy
 
 from ...engine.errors import VCapError
 from ...engine.launch import ROOT
-from ...engine.messages import Diagnosis, DoctorRequest, Finding
+from ...engine.messages import CacheRequest, Diagnosis, DoctorRequest, Finding
 from ..client import ask, stop_idle_worker
 from ..jobs import Job, JobOperator, Outcome, Status
 from ..preferences import chosen_python, findings
-from .environment import STEPS, build, environment_folder, is_built
+from .environment import STEPS, build, environment_folder, is_built, save_wheels
 
 
-def set_up(again: bool = False) -> Job:
-    """Where the user has chosen a Python of their own, only the pose models are fetched."""
+def set_up(again: bool = False, install: Path | None = None, save: Path | None = None) -> Job:
+    """Where the user has chosen a Python of their own, only the pose models are fetched.
+
+    `save` is a folder to keep the downloads in, which serves a machine with no network as `install`.
+    """
     folder = environment_folder()
     if not chosen_python():
         if folder is None:
             raise VCapError("VCap is not installed as an extension. Set VCAP_PYTHON to a Python with its dependencies.")
         if again or not is_built(folder):
             stop_idle_worker()
-            yield from build(folder)
+            yield from build(folder, install)
+        if save:
+            yield from save_wheels(folder, save)
     yield Status("Fetching the pose models", STEPS - 1, STEPS)
-    return (yield from check(fetch=True))
+    return (yield from check(DoctorRequest(True, install, save)))
 
 
-def check(fetch: bool = False) -> Job:
+def look_after_cache(clear: bool) -> Job:
+    stop_idle_worker()  # it is using the takes that it last showed
+    finding = yield from ask(CacheRequest(clear), Finding)
+    findings[:] = [*(each for each in findings if each.name != finding.name), finding]
+    return Outcome(finding.value)
+
+
+def check(request: DoctorRequest = DoctorRequest()) -> Job:
+    import tomllib
+
     version = (
         tomllib.loads(manifest.read_text())["version"] if (manifest := ROOT / "blender_manifest.toml").exists() else ""
     )
     found = [Finding("Add-on", f"VCap {version} in Blender {bpy.app.version_string}")]
     try:
-        found += (yield from ask(DoctorRequest(fetch), Diagnosis)).findings
+        found += (yield from ask(request, Diagnosis)).findings
     except VCapError as error:
         found.append(Finding("Engine", str(error), True))
     findings[:] = found
@@ -56,7 +70,7 @@ class SetUp(JobOperator):
 
 
 class Check(JobOperator):
-    """Show the engine's device and versions, and what is wrong with it"""
+    """Show the engine's device, versions and cache, and what is wrong with it"""
 
     bl_idname = "vcap.check"
     bl_label = "Check Engine"
@@ -65,4 +79,14 @@ class Check(JobOperator):
         return self.start(context, check())
 
 
-register, unregister = bpy.utils.register_classes_factory([SetUp, Check])
+class ClearCache(JobOperator):
+    """Delete the prepared recordings, which are made again when needed. Scenes, bakes and shots are not touched"""
+
+    bl_idname = "vcap.clear_cache"
+    bl_label = "Clear Cache"
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        return self.start(context, look_after_cache(True))
+
+
+register, unregister = bpy.utils.register_classes_factory([SetUp, Check, ClearCache])

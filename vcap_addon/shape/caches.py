@@ -31,6 +31,10 @@ def new_cache() -> Path:
     return cache_folder() / f"{uuid.uuid4().hex}.pc2"
 
 
+def is_ours(path: Path) -> bool:
+    return bool(_NAME.fullmatch(path.name))
+
+
 def cache_of(figure: bpy.types.Object) -> Path | None:
     """None if it is missing."""
     cache = figure.modifiers.get(CACHE)
@@ -46,7 +50,7 @@ def _before_save(blend: str, *_: object) -> None:
         motion = resolve(text) if text.startswith("//") and bpy.data.filepath else None
         if motion:  # Blender remaps only its own paths
             figure.vcap_shape.bvh = blend_relative(motion, blend)
-        if source and _NAME.fullmatch(source.name):
+        if source and is_ours(source):
             target = cache_folder(blend) / source.name
             try:
                 if not target.exists():
@@ -76,7 +80,7 @@ def _after_success(blend: str, *_: object) -> None:
         modifiers = (modifier for item in bpy.data.objects for modifier in item.modifiers)
         played = {bpy.path.basename(modifier.filepath) for modifier in modifiers if modifier.type == "MESH_CACHE"}
         for file in cache_folder().glob("*.pc2"):
-            if _NAME.fullmatch(file.name) and file.name not in played:
+            if is_ours(file) and file.name not in played:
                 with suppress(OSError):
                     file.unlink()
 

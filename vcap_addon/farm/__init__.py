@@ -1,0 +1,1 @@
+"""Getting a scene ready for other machines."""
