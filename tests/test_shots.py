@@ -1,7 +1,5 @@
 """Writing shots, and framing the orbit."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -27,9 +25,9 @@ class WalkingBox:
     def __init__(self, frames=1):
         self.take, self.rendered = Take(range(frames)), []
 
-    def mesh(self, frame):
+    def points(self, frame):
         corners = np.indices((2, 2, 2)).reshape(3, -1).T * [0.6, 0.3, 1.8] + np.array([frame / 30 - 0.3, -0.15, 0])
-        return SimpleNamespace(vertices=transform(np.linalg.inv(self.stage_from_world), corners))
+        return transform(np.linalg.inv(self.stage_from_world), corners)
 
     def render(self, frame, camera):
         self.rendered.append(frame)
@@ -58,7 +56,7 @@ def test_the_orbit_is_one_even_turn_that_holds_the_performer(frames, views, size
     capture = WalkingBox(frames)
     orbit = orbit_cameras(capture, size)
     assert [frame for frame, _ in orbit] == np.repeat(range(frames), views // frames).tolist()
-    pixels = np.array([camera.project(capture.mesh(frame).vertices)[:, :2] for frame, camera in orbit]) / size
+    pixels = np.array([camera.project(capture.points(frame))[:, :2] for frame, camera in orbit]) / size
     assert 0.4 < np.abs(pixels - 0.5).max() < 0.48
     looks = np.array([(capture.stage_from_world @ camera.world_from_camera)[:3, :3] for _, camera in orbit])
     assert looks[0, 1, 2] > 0.95  # from the sensor's side
