@@ -1,6 +1,7 @@
 """The camera type, shared by the engine and the add-on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -35,13 +36,18 @@ class Camera:
     def position(self) -> np.ndarray:
         return self.world_from_camera[:3, 3]
 
-    def project(self, points: np.ndarray) -> np.ndarray:
-        """World points [..., 3] to (column, row, depth) [..., 3]. Meaningless where the depth is not positive."""
+    @cached_property
+    def image_from_world(self) -> np.ndarray:
+        """[4, 4], to (column, row, depth). For a pinhole, the first two are still to be divided by the depth."""
         image_from_camera = np.eye(4)
         image_from_camera[:3, :3] = self.K
         if self.orthographic:
             image_from_camera[:2, 2], image_from_camera[:2, 3] = 0, self.K[:2, 2]
-        projected = transform(image_from_camera @ self.camera_from_world, points)
+        return image_from_camera @ self.camera_from_world
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """World points [..., 3] to (column, row, depth) [..., 3]. Meaningless where the depth is not positive."""
+        projected = transform(self.image_from_world, points)
         if not self.orthographic:
             projected[..., :2] /= np.maximum(projected[..., 2:], 1e-6)
         return projected

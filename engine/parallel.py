@@ -5,15 +5,21 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from threading import Lock
+from itertools import pairwise
+from threading import Lock, current_thread, main_thread
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORKERS = min(os.cpu_count() or 1, 8)  # more would only wait for the GIL, and hold more frames
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1  # that a farm grants
+WORKERS = min(CORES, 8)  # more would only wait for the GIL, and hold more frames
+
+# Once glibc has had a block this large back, it keeps smaller ones for reuse rather than map each image afresh.
+np.empty(31 << 20, np.uint8)
 
 
 def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -26,6 +32,14 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def in_bands(function: Callable[[int, int], None], count: int) -> None:
+    """Call `function(start, stop)` over range(count): on all cores, unless the caller is already one of several."""
+    if current_thread() is main_thread():
+        list(in_order(lambda band: function(*band), pairwise(np.linspace(0, count, 4 * WORKERS, dtype=int).tolist())))
+    else:
+        function(0, count)
 
 
 def shared_results(function: Callable[[int], R]) -> Callable[[int], R]:

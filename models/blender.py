@@ -1,5 +1,6 @@
 """The neural blender: a small U-Net that turns a view's layers into colour and alpha."""
 
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 
@@ -62,6 +63,13 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     return tensors | {first: functional.pad(tensors[first], (0, 0, 0, 0, 0, CHANNELS - tensors[first].shape[1]))}
 
 
+def _local_mean(image: Tensor) -> Tensor:
+    """Over 5x5 pixels. Sums of shifted copies are ten times faster than pooling."""
+    (height, width), padded = image.shape[2:], functional.pad(image, (2, 2, 2, 2), mode="replicate")
+    rows = reduce(torch.add, (padded[..., shift : shift + height, :] for shift in range(5)))
+    return reduce(torch.add, (rows[..., shift : shift + width] for shift in range(5))) / 25
+
+
 def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     first, second = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2), nn.Conv2d(outputs, outputs, 3, padding=1)
     return nn.Sequential(first, nn.ReLU(inplace=True), second, nn.ReLU(inplace=True))
@@ -78,7 +86,9 @@ class UNet(nn.Module):
         self.head = nn.ConvTranspose2d(widths[0], outputs, 2, 2)
 
     def forward(self, image: Tensor) -> Tensor:
-        skips = []
+        if torch.is_autocast_enabled("cpu"):  # narrowing first halves what must be rearranged
+            image = image.to(torch.get_autocast_dtype("cpu"))
+        image, skips = image.contiguous(memory_format=torch.channels_last), []
         for block in self.down:
             image = block(image)
             skips.append(image)
@@ -97,11 +107,11 @@ class Blender(nn.Module):
 
     def forward(self, layers: Tensor) -> Tensor:
         """Layers [B, CHANNELS, H, W] to straight RGBA [B, 4, H, W]."""
-        changes = self.unet(layers).float()
+        changes = self.unet(layers).to(torch.float32, memory_format=torch.contiguous_format)
         weights, alpha = rule_weights(layers)
         weights = (weights + 0.05) * changes[:, :3].clamp(-10, 10).exp()
         color = mix(layers, weights / weights.sum(dim=1, keepdim=True))
-        detail = color - functional.avg_pool2d(color, 5, 1, 2, count_include_pad=False)
+        detail = color - _local_mean(color)
         color = color + changes[:, 3:4] * detail + 0.1 * changes[:, 4:7]
         own_view = ((layers[:, CONFIDENCE, None] - OWN_VIEW) / (1 - OWN_VIEW)).clamp(0, 1) * layers[
             :, CLOUD_COVER, None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -78,22 +79,20 @@ def detect(
 ) -> None:
     """Fill `folder` for `Detections`."""
 
-    def finish(followed: tuple[Sighted | None, np.ndarray | None]) -> Detection | None:
-        seen, own = followed
+    def finish(index: int, seen: Sighted | None, own: np.ndarray | None) -> bool:
         if seen is None:
-            return None
+            return False
         matte = (
             cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if own is None else given_matte(seen.frame, own)
         )
         matte = _in_range(matte, seen.frame.depth, choices) if matte else None
-        return Detection(seen.keypoints, matte, floor) if matte else None
+        if matte:
+            stored.save(folder / f"{index}.npz", Detection(seen.keypoints, matte, floor), compressed=True)
+        return matte is not None
 
-    found = []
-    detections = in_order(finish, _follow(recording, indices, choices))
-    for index, detection in zip(steps(indices, "Finding the performer", progress), detections, strict=True):
-        if detection:
-            stored.save(folder / f"{index}.npz", detection, compressed=True)
-            found.append(index)
+    followed = zip(indices, _follow(recording, indices, choices), strict=True)
+    finished = in_order(lambda each: finish(each[0], *each[1]), followed)
+    found = list(compress(steps(indices, "Finding the performer", progress), finished))
     if not found:
         raise NobodyFoundError(recording, choices)
     np.save(folder / "found.npy", found)

@@ -61,8 +61,8 @@ def lift(frame: Frame, pixels: np.ndarray, relative_depth: np.ndarray, confidenc
     for index, (x, y) in enumerate(pixels.round().astype(int)):
         if 0 <= x < frame.camera.width and 0 <= y < frame.camera.height:
             patch = frame.depth[max(y - radius, 0) : y + radius + 1, max(x - radius, 0) : x + radius + 1]
-            if (patch > 0).any():
-                sensed[index] = np.percentile(patch[patch > 0], 30) + UNDER_SKIN[index]
+            if len(depths := np.sort(patch[patch > 0])):
+                sensed[index] = np.interp(0.3 * (len(depths) - 1), np.arange(len(depths)), depths) + UNDER_SKIN[index]
     usable = np.isfinite(sensed) & (confidence > 0.3)
     if usable.sum() < 3:
         return None

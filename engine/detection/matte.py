@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from ..camera import Camera
 from ..geometry.image import mask_distances, nearest_set
+from ..geometry.kernel import kernel
 from ..recordings.recording import Frame
 from .blazepose import CROP_SIZE, Sighting
 from .floor import Floor
@@ -14,6 +16,7 @@ from .registration import depth_shift, shifted
 
 # All in metres, at the performer's distance.
 BORDER = 0.3  # searched around the soft mask, for the hands and props that it misses
+MARGIN = 0.06  # of the room that is kept around all that may be the performer, for its colours
 DEPTH_SLACK = 0.35  # beyond the nearest and farthest keypoints
 SPECKLE = 0.004  # half the width of the holes in the depth of fingers
 FLOOR_SLACK = 0.008, 0.03  # the least and most height that the floor's own depth may reach
@@ -49,16 +52,20 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     logits = cv2.warpAffine(
         sighting.mask_logits.clip(-8, 8), box_from_crop, (right - left, bottom - top), borderValue=[-8]
     )
-    color, depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right]
+    color, depth = frame.color[top:bottom, left:right], frame.depth[top:bottom, left:right].copy()
 
     within = (depth > max(distances.min() - DEPTH_SLACK, 0)) & (depth < distances.max() + DEPTH_SLACK)
-    clearance = _clearance(frame, (left, top), within, logits, floor)
+    clearance = _clearance(frame.camera.window(left, top, right - left, bottom - top), depth, within, logits, floor)
     clear = within & (clearance > 1)
     edges = _depth_edges(depth, pixel)
     solid = _performer_objects(clear & ~edges, logits, pixel)
     if solid.sum() * pixel**2 < 0.01:
         return None
     solid |= _attached(solid, clear, depth, pixel)
+    box, (left, top) = _around(solid | (logits > -3), MARGIN / pixel, (left, top))
+    color, logits, depth, within, clearance, clear, edges, solid = (
+        np.ascontiguousarray(image[box]) for image in (color, logits, depth, within, clearance, clear, edges, solid)
+    )
     solid |= _shrink(_grow(solid, SPECKLE / pixel), SPECKLE / pixel) & (depth == 0)
     shift, thin = depth_shift(color, solid, pixel)
     depth, within, clearance, clear, edges, solid = (
@@ -102,16 +109,13 @@ def _search_box(sighting: Sighting, border: float, shape: tuple[int, ...]) -> tu
     return left, top, right, bottom
 
 
-def _clearance(
-    frame: Frame, corner: tuple[int, int], within: np.ndarray, logits: np.ndarray, floor: Floor
-) -> np.ndarray:
+def _clearance(camera: Camera, depth: np.ndarray, within: np.ndarray, logits: np.ndarray, floor: Floor) -> np.ndarray:
     """Each pixel's height over the floor, where 1 is the most that the floor's noise explains."""
-    heights = np.ones(within.shape, np.float32)
     if not floor.seen:
-        return heights + 1
-    rows, columns = np.nonzero(within)
-    at = columns + corner[0], rows + corner[1]
-    heights[rows, columns] = floor.height(frame.camera.unproject(*at, frame.depth[at[::-1]]))
+        return np.full(within.shape, 2, np.float32)
+    across, down, ahead, level = (np.append(floor.up, -floor.level) @ np.linalg.inv(camera.image_from_world)).tolist()
+    rows, columns = np.indices(depth.shape, np.float32, sparse=True)
+    heights = np.where(within, depth * (across * columns + (down * rows + ahead)) + level, np.float32(1))
     bare = heights[(np.abs(heights) < FLOOR_SLACK[1]) & (logits < -4)]
     low, high = np.percentile(bare[::7], [16, 84]) if len(bare) > 100 else (-1, 1)
     return (heights - np.float32((low + high) / 2)) / np.float32(np.clip(2.5 * (high - low), *FLOOR_SLACK))
@@ -120,12 +124,39 @@ def _clearance(
 def _attached(solid: np.ndarray, clear: np.ndarray, depth: np.ndarray, pixel: float) -> np.ndarray:
     """Small things whose depth carries on from the performer's: rims, and hands that the soft mask missed."""
     nearest, distance = nearest_set(solid)
-    level = np.abs(depth - depth.ravel()[nearest]) < 0.7 * DEPTH_EDGE + 0.8 * pixel * distance
-    bridged = cv2.morphologyEx((clear & level).view(np.uint8), cv2.MORPH_CLOSE, _square(SPECKLE / pixel)) > solid
-    _, pieces, statistics, _ = cv2.connectedComponentsWithStats((bridged & (distance * pixel > RIM)).view(np.uint8))
-    small = statistics[:, cv2.CC_STAT_AREA] * pixel**2 < HAND_AREA
-    small &= np.bincount(pieces[distance * pixel < RIM + 2 * pixel], minlength=len(small)) > 0
-    return clear & level & np.where(pieces > 0, small[pieces], distance * pixel <= RIM)
+    level = _level_with(nearest, distance, clear, depth, pixel)
+    box = _around(level, 2 * SPECKLE / pixel + 2, (0, 0))[0]
+    bridged = cv2.morphologyEx(level[box].view(np.uint8), cv2.MORPH_CLOSE, _square(SPECKLE / pixel)) > solid[box]
+    beyond, touching = distance[box] > RIM / pixel, distance[box] < RIM / pixel + 2
+    count, pieces = cv2.connectedComponents((bridged := bridged & beyond).view(np.uint8))
+    labels = pieces[bridged]
+    small = np.bincount(labels, minlength=count) * pixel**2 < HAND_AREA
+    small &= np.bincount(labels[touching[bridged]], minlength=count) > 0
+    kept = ~beyond
+    kept[bridged] = small[labels]
+    level[box] &= kept
+    return level
+
+
+@kernel
+def _level_with(
+    nearest: np.ndarray, distance: np.ndarray, clear: np.ndarray, depth: np.ndarray, pixel: float
+) -> np.ndarray:
+    """The clear pixels whose depth could carry on from that of their nearest."""
+    level, flat = np.zeros_like(clear), depth.ravel()
+    for y in range(clear.shape[0]):
+        for x in range(clear.shape[1]):
+            if clear[y, x]:
+                level[y, x] = abs(depth[y, x] - flat[nearest[y, x]]) < 0.7 * DEPTH_EDGE + 0.8 * pixel * distance[y, x]
+    return level
+
+
+def _around(mask: np.ndarray, margin: float, corner: tuple[int, int]) -> tuple[tuple[slice, slice], tuple[int, int]]:
+    """The rows and columns that hold the mask and a margin, and where they start if the mask starts at `corner`."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    left, top = max(x - round(margin), 0), max(y - round(margin), 0)
+    box = slice(top, y + height + round(margin)), slice(left, x + width + round(margin))
+    return box, (corner[0] + left, corner[1] + top)
 
 
 def _square(radius: float) -> np.ndarray:
@@ -151,10 +182,11 @@ def _performer_objects(candidates: np.ndarray, logits: np.ndarray, pixel: float)
     areas = np.bincount(objects[candidates], minlength=count)
     claimed = np.bincount(objects[candidates & (logits > 0)], minlength=count)
     core = np.bincount(objects[candidates & _shrink(logits > 2, 0.02 / pixel)], minlength=count)
-    ours = ((claimed > 0.4 * areas) | (core * pixel**2 > 0.01))[objects] & candidates
-    _, extras, statistics, _ = cv2.connectedComponentsWithStats(
-        (ours & ~_grow(logits > 0, TOUCHING / pixel)).view(np.uint8)
-    )
+    ours = ((claimed > 0.4 * areas) | (core * pixel**2 > 0.01)).take(objects) & candidates
+    beyond = ours & ~_grow(logits > 0, TOUCHING / pixel)
+    if np.count_nonzero(beyond) * pixel**2 <= PROP_AREA:
+        return ours
+    _, extras, statistics, _ = cv2.connectedComponentsWithStats(beyond.view(np.uint8))
     large = statistics[:, cv2.CC_STAT_AREA] * pixel**2 > PROP_AREA
     large[0] = False
     if large.any():
@@ -166,19 +198,20 @@ def _decide_by_color(
     color: np.ndarray, inside: np.ndarray, outside: np.ndarray, prior: np.ndarray, pixel: float
 ) -> np.ndarray:
     """Give each unsure pixel to the side whose nearby colours explain it better, starting from its prior logit."""
-    rows, columns = np.nonzero(~inside & ~outside)
+    rows, columns = np.divmod(np.flatnonzero(~inside & ~outside), inside.shape[1])
+    every = np.ones(3, np.float32)  # a product with this sums channels, several times faster than `sum` does
     values = color[rows, columns].astype(np.float32)
     step = max(round(COLOR_RADIUS / pixel / 3), 1)
     coarse = color[::step, ::step].astype(np.float32)
-    moments = np.dstack([coarse, (coarse * coarse).sum(axis=2)])
+    moments = np.dstack([coarse, coarse**2 @ every])
     misfits = []
     for sure, noise in zip((inside, outside), NOISE, strict=True):
         weight = sure[::step, ::step].astype(np.float32)
         near, far = (cv2.GaussianBlur(moments * weight[..., None], (0, 0), size) for size in (1.5, 6))
         mass = cv2.GaussianBlur(weight, (0, 0), 1.5) + 0.02 * cv2.GaussianBlur(weight, (0, 0), 6) + 1e-12
         local = ((near + 0.02 * far) / mass[..., None])[rows // step, columns // step]
-        variance = np.maximum(local[:, 3] - (local[:, :3] ** 2).sum(axis=1), 0) + noise
-        misfits.append(2 * np.log(variance + 2 * ((values - local[:, :3]) ** 2).sum(axis=1)) - 0.5 * np.log(variance))
+        variance = np.maximum(local[:, 3] - local[:, :3] ** 2 @ every, 0) + noise
+        misfits.append(2 * np.log(variance + 2 * (values - local[:, :3]) ** 2 @ every) - 0.5 * np.log(variance))
     score = np.where(inside, np.float32(4), np.float32(-4))
     score[rows, columns] = (prior[rows, columns] + 1.5 * (misfits[1] - misfits[0])).clip(-4, 4)
     return cv2.GaussianBlur(score, (0, 0), max(SMOOTHING / pixel, 0.7)) > 0
@@ -187,4 +220,4 @@ def _decide_by_color(
 def _pieces_touching(mask: np.ndarray, solid: np.ndarray) -> np.ndarray:
     count, pieces = cv2.connectedComponents(mask.view(np.uint8))
     support = np.bincount(pieces[solid & mask], minlength=count)
-    return (support > 0.002 * support.max())[pieces] & mask
+    return (support > 0.002 * support.max()).take(pieces) & mask

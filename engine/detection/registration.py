@@ -22,7 +22,10 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
     With them, the pixels by which that outline is too thin all round, or too fat if negative.
     """
     soft = cv2.GaussianBlur(solid.astype(np.float32), (0, 0), max(0.004 / pixel, 1))
-    y, x = np.nonzero((soft > 0.5) & (cv2.erode(soft, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) <= 0.5))
+    inside = (soft > 0.5).view(np.uint8)
+    y, x = np.divmod(
+        np.flatnonzero(inside > cv2.erode(inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))), soft.shape[1]
+    )
     if not len(x):
         return np.zeros(2), 0
     slopes = np.column_stack([cv2.Sobel(soft, -1, *order, scale=1 / 8)[y, x] for order in [(1, 0), (0, 1)]])
@@ -34,7 +37,7 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
     lines = (edge[:, None] + outward[:, None] * along[:, None]).astype(np.float32)[:: len(edge) // 4000 + 1]
     outward = outward[:: len(edge) // 4000 + 1]
     profiles = cv2.remap(color.astype(np.float32), lines, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    changes = (np.gradient(profiles, axis=1) ** 2).sum(axis=2)
+    changes = cv2.Sobel(profiles, -1, 1, 0, ksize=1, scale=0.5) ** 2 @ np.ones(3, np.float32)
     changes /= changes.sum(axis=1, keepdims=True) + FAINT**2 / 2 * step
 
     groups = np.rint(np.arctan2(outward[:, 1], outward[:, 0]) * DIRECTIONS / (2 * np.pi)).astype(int) % DIRECTIONS
@@ -55,5 +58,7 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
 
 def shifted(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Moved by the nearest whole pixels; its border repeats."""
-    rows, columns = ((np.arange(size) - round(by)).clip(0, size - 1) for size, by in zip(image.shape, shift[::-1]))
-    return image[rows][:, columns]
+    (across, down), (height, width) = shift.round().astype(int).tolist(), image.shape
+    margin = max(abs(across), abs(down))
+    padded = np.pad(image, margin, mode="edge") if margin else image
+    return np.ascontiguousarray(padded[margin - down :, margin - across :][:height, :width])

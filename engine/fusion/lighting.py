@@ -10,14 +10,16 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..camera import Camera, look_at
-from ..geometry.image import pick
+from ..geometry.image import nearest_pixel
+from ..geometry.kernel import kernel
+from ..geometry.projection import project
 from ..geometry.raster import rasterize
 from .surface import Shape, Surface
 
 GAMMA = 2.2  # colours stay sRGB-encoded, so light scales them by its 1 / GAMMA power
 SHADOW_PIXEL = 0.006  # metres
 SHADOW_LIFT = 0.012  # metres off the surface at which shadow is looked up, so that it does not shade itself
-SHADOW_TAPS = np.array([(1, 0.5), (-0.5, 1), (-1, -0.5), (0.5, -1)], np.float32)  # pixels, to soften its edge
+SHADOW_TAPS = (1.0, 0.5), (-0.5, 1.0), (-1.0, -0.5), (0.5, -1.0)  # pixels, to soften its edge
 SCATTER = 0.05  # of log colour, from causes other than light
 CONVINCING = 0.08, 0.2  # shares of the misfit that a light must explain to be believed at all, and fully
 DOUBT = 6  # a change of the light by 1 must explain as much as this many patches
@@ -50,10 +52,19 @@ def shadows(surface: Surface, shape: Shape, light: Light) -> np.ndarray:
     )
     lamp = Camera(2 * half, 2 * half, lens, pose, orthographic=True)
     nearest = rasterize(points, surface.rig.faces, lamp).depth
-    nearest[nearest == 0] = np.inf
-    pixels = lamp.project(shape.vertices + SHADOW_LIFT * shape.normals)
-    taps = [pick(nearest, pixels[:, :2] + tap) < pixels[:, 2] - SHADOW_LIFT for tap in SHADOW_TAPS]
-    return np.mean(taps, axis=0, dtype=np.float32)
+    return _shadowed(nearest, project(lamp, shape.vertices + SHADOW_LIFT * shape.normals))
+
+
+@kernel
+def _shadowed(nearest: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    shadowed = np.empty(len(pixels), np.float32)
+    for i in range(len(pixels)):
+        count = 0
+        for across, down in SHADOW_TAPS:
+            depth = nearest[nearest_pixel(nearest, pixels[i, 0] + across, pixels[i, 1] + down)]
+            count += (depth > 0) & (depth < pixels[i, 2] - SHADOW_LIFT)
+        shadowed[i] = count / len(SHADOW_TAPS)
+    return shadowed
 
 
 def fit_light(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..geometry.image import pick
+from ..geometry.image import nearest_pixel
 from ..geometry.kernel import kernel
-from ..geometry.mesh import unit
+from ..geometry.projection import project
 from ..geometry.raster import rasterize
 from ..tracking.observation import Observation
 from .surface import Shape, Surface
@@ -32,24 +32,53 @@ class Sight:
 
 def look(surface: Surface, shape: Shape, seen: Observation, seam: float = 0) -> Sight:
     """Pixels within `seam` metres of where two parts meet in the picture are not trusted at all."""
-    raster = rasterize(shape.vertices, surface.faces, seen.camera)
-    front, one_part = raster.depth, _one_part(raster.face, surface.faces, surface.vertices)
-    to_seam = cv2.distanceTransform(one_part, cv2.DIST_L2, 3) + 1 - seam / seen.pixel
-    clear = (np.minimum(to_seam, -seen.outside - 0.5) * (seen.pixel / CLEAR_OF_EDGES)).clip(0, 1)
-    apart = np.where(seen.depth > 0, (seen.depth - front) / DISAGREEMENT, np.float32(0.8)) ** 2
-    trust = (clear / (1 + apart * apart)).astype(np.float32)
+    raster = rasterize(shape.vertices, surface.faces, seen.camera, backs=False)
+    to_seam = cv2.distanceTransform(_one_part(raster.face, surface.faces, surface.vertices), cv2.DIST_L2, 3)
+    trust = _trust(to_seam, 1 - seam / seen.pixel, seen.outside, seen.depth, raster.depth, seen.pixel)
+    pixels, eye = project(seen.camera, shape.vertices), seen.camera.position.astype(np.float32)
+    blurred = cv2.blur(seen.color, (2 * round(COLOR_BLUR / seen.pixel / 2) + 1,) * 2)
+    at_vertices = _at_vertices(shape.vertices, shape.normals, pixels, eye, raster.depth, trust, blurred)
+    return Sight(raster.depth, trust, pixels, *at_vertices)
 
-    pixels = seen.camera.project(shape.vertices)
-    towards = unit(seen.camera.position.astype(np.float32) - shape.vertices)
-    facing = np.einsum("vi,vi->v", towards, shape.normals).clip(0)
-    inside = (
-        (pixels[:, :2] > 0).all(axis=1)
-        & (pixels[:, 0] < seen.camera.width - 1)
-        & (pixels[:, 1] < seen.camera.height - 1)
-    )
-    weights = pick(trust, pixels) * (inside & (facing > 0) & (pixels[:, 2] < pick(front, pixels) + HIDDEN_BY))
-    colors = pick(cv2.blur(seen.color, (2 * round(COLOR_BLUR / seen.pixel / 2) + 1,) * 2), pixels) / np.float32(255)
-    return Sight(front, trust, pixels, facing, weights, colors)
+
+@kernel
+def _trust(
+    to_seam: np.ndarray, extra: float, outside: np.ndarray, depth: np.ndarray, front: np.ndarray, pixel: float
+) -> np.ndarray:
+    trust = np.zeros_like(depth)
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            if outside[y, x] < 0:
+                clear = min(to_seam[y, x] + extra, -outside[y, x] - 0.5) * pixel / CLEAR_OF_EDGES
+                apart = ((depth[y, x] - front[y, x]) / DISAGREEMENT if depth[y, x] > 0 else 0.8) ** 2
+                trust[y, x] = min(max(clear, 0), 1) / (1 + apart * apart)
+    return trust
+
+
+@kernel
+def _at_vertices(
+    vertices: np.ndarray,
+    normals: np.ndarray,
+    pixels: np.ndarray,
+    eye: np.ndarray,
+    front: np.ndarray,
+    trust: np.ndarray,
+    color: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`Sight`'s facing, weights and colors."""
+    facing, weights = np.empty(len(pixels), np.float32), np.zeros(len(pixels), np.float32)
+    colors = np.empty_like(vertices)
+    for i in range(len(pixels)):
+        x, y, z = eye[0] - vertices[i, 0], eye[1] - vertices[i, 1], eye[2] - vertices[i, 2]
+        toward = x * normals[i, 0] + y * normals[i, 1] + z * normals[i, 2]
+        facing[i] = toward / np.sqrt(x * x + y * y + z * z) if toward > 0 else 0
+        row, column = nearest_pixel(front, pixels[i, 0], pixels[i, 1])
+        inside = 0 < pixels[i, 0] < front.shape[1] - 1 and 0 < pixels[i, 1] < front.shape[0] - 1
+        if inside and toward > 0 and pixels[i, 2] < front[row, column] + HIDDEN_BY:
+            weights[i] = trust[row, column]
+        for k in range(3):
+            colors[i, k] = color[row, column, k] / np.float32(255)
+    return facing, weights, colors
 
 
 @kernel

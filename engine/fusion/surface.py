@@ -59,10 +59,17 @@ class Surface:
         """Other points near the surface at rest, to its graph's nodes."""
         return _ties(self.rig, self.graph, points, normals)
 
+    def placed(self, pose: Pose) -> np.ndarray:
+        """The vertices of a `still` state's shape."""
+        return self.to_bones.skin(self.vertices, self._world_from_rest(pose))
+
     def shape(self, state: State) -> Shape:
-        world_from_rest = self.rig.skeleton.articulate(state.pose)[0] @ self.rig.bone_from_rest
+        world_from_rest = self._world_from_rest(state.pose)
         vertices = self.to_bones.skin(self.vertices + self.to_nodes.blend(state.offsets), world_from_rest)
         return Shape(vertices, unit(self.to_bones.turn(self.normals, world_from_rest)))
+
+    def _world_from_rest(self, pose: Pose) -> np.ndarray:
+        return self.rig.skeleton.articulate(pose)[0] @ self.rig.bone_from_rest
 
 
 def rig_surface(vertices: np.ndarray, quads: np.ndarray, body: Rig) -> Surface:

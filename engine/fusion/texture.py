@@ -1,7 +1,9 @@
 """The surface's own colour, with the light taken out: a small patch of texels on each quad."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from ..body.hands import HANDS
@@ -29,6 +31,16 @@ class Texture:
     coverage: np.ndarray  # [V], 0 where no view saw the vertex, 1 where one saw it squarely
     sharpness: np.ndarray  # [V], of the views that coloured the vertex
     light: Light  # the bank's, in the bank's world
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """The texels in uint8. Drawing waits for memory, so it is quicker from a quarter of the bytes."""
+        return (self.texels * 255 + 0.5).clip(0, 255).astype(np.uint8)
+
+    @cached_property
+    def greys(self) -> np.ndarray:
+        """[Q, TEXELS, TEXELS, 1] uint8."""
+        return cv2.cvtColor(self.levels.reshape(1, -1, 3), cv2.COLOR_RGB2GRAY).reshape(-1, TEXELS, TEXELS, 1)
 
 
 def fuse_texture(
@@ -140,37 +152,27 @@ def _finish(
 
 
 @kernel
+def _channel(texels: np.ndarray, face: int, u: float, v: float, k: int) -> float:
+    s, t = (u, u + v) if face & 1 else (u + v, v)
+    s, t = min(max(s, 0), 0.9999) * (TEXELS - 1), min(max(t, 0), 0.9999) * (TEXELS - 1)
+    q, j, i, one = np.uint32(face >> 1), np.uint32(s), np.uint32(t), np.uint32(1)
+    s, t = s - j, t - i
+    upper = (1 - s) * texels[q, i, j, k] + s * texels[q, i, j + one, k]
+    return (1 - t) * upper + t * ((1 - s) * texels[q, i + one, j, k] + s * texels[q, i + one, j + one, k])
+
+
+@kernel
 def sample_texture(texels: np.ndarray, face: int, u: float, v: float) -> tuple[float, float, float]:
     """The colour at barycentric (u, v) on one of the surface's triangles."""
-    q = face // 2
-    s, t = (u, u + v) if face % 2 else (u + v, v)
-    s, t = min(max(s, 0), 0.9999) * (TEXELS - 1), min(max(t, 0), 0.9999) * (TEXELS - 1)
-    j, i = int(s), int(t)
-    s, t = s - j, t - i
-    a, b, c, d = (1 - s) * (1 - t), s * (1 - t), s * t, (1 - s) * t
-    return (
-        a * texels[q, i, j, 0]
-        + b * texels[q, i, j + 1, 0]
-        + c * texels[q, i + 1, j + 1, 0]
-        + d * texels[q, i + 1, j, 0],
-        a * texels[q, i, j, 1]
-        + b * texels[q, i, j + 1, 1]
-        + c * texels[q, i + 1, j + 1, 1]
-        + d * texels[q, i + 1, j, 1],
-        a * texels[q, i, j, 2]
-        + b * texels[q, i, j + 1, 2]
-        + c * texels[q, i + 1, j + 1, 2]
-        + d * texels[q, i + 1, j, 2],
-    )
+    return _channel(texels, face, u, v, 0), _channel(texels, face, u, v, 1), _channel(texels, face, u, v, 2)
 
 
 @kernel
 def paint(texels: np.ndarray, face: np.ndarray, barycentric: np.ndarray) -> np.ndarray:
-    """The texture over a raster of the surface, [H, W, 3]."""
-    image = np.zeros((face.shape[0], face.shape[1], 3), np.float32)
+    """The texture over a raster of the surface, [H, W, C]."""
+    image = np.zeros((face.shape[0], face.shape[1], texels.shape[3]), np.float32)
     for y in range(face.shape[0]):
         for x in range(face.shape[1]):
-            if face[y, x] >= 0:
-                color = sample_texture(texels, face[y, x], barycentric[y, x, 0], barycentric[y, x, 1])
-                image[y, x, 0], image[y, x, 1], image[y, x, 2] = color
+            for k in range(texels.shape[3] if face[y, x] >= 0 else 0):
+                image[y, x, k] = _channel(texels, face[y, x], barycentric[y, x, 0], barycentric[y, x, 1], k)
     return image

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..camera import Camera
 from .kernel import kernel
+from .projection import project
 
 
 @dataclass(frozen=True)
@@ -24,42 +25,79 @@ class Raster:
         return _interpolate(self.face, self.barycentric, np.ascontiguousarray(values, np.float32), faces)
 
 
-def rasterize(vertices: np.ndarray, faces: np.ndarray, camera: Camera) -> Raster:
-    """Draw both sides of the int32 triangles [F, 3] of world vertices [V, 3]. Those crossing the near plane are cut."""
-    projected = camera.project(vertices.astype(np.float32, copy=False))
-    size = camera.width, camera.height
-    return Raster(*_rasterize(projected, faces, *size, not camera.orthographic, float(camera.near), float(camera.far)))
+def rasterize(vertices: np.ndarray, faces: np.ndarray, camera: Camera, backs: bool = True) -> Raster:
+    """Draw the int32 triangles [F, 3] of world vertices [V, 3]. Those crossing the near plane are cut.
+
+    A closed surface needs no `backs`. They are drawn anyway if the camera is mirrored, or if it cuts the surface.
+    """
+    projected, size = project(camera, vertices), (camera.width, camera.height)
+    backs = bool(backs or np.linalg.det(camera.image_from_world) < 0)
+    drawn, boxes = _worth_drawing(projected, faces, *size, float(camera.near), backs)
+    return Raster(*_rasterize(projected, faces, drawn, boxes, *size, not camera.orthographic, float(camera.far)))
+
+
+@kernel
+def _worth_drawing(
+    projected: np.ndarray, faces: np.ndarray, width: int, height: int, near: float, backs: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The faces whose boxes hold a pixel's centre, and those boxes. Most are tiny, so this avoids branches."""
+    around = np.empty((len(projected), 4), np.int32)
+    for i in range(len(projected)):
+        x, y = projected[i, 0], projected[i, 1]
+        backs |= projected[i, 2] < near
+        x, y = min(x, width) if x > -1 else -1, min(y, height) if y > -1 else -1
+        around[i, 0], around[i, 1], around[i, 2], around[i, 3] = np.ceil(x), np.floor(x), np.ceil(y), np.floor(y)
+    drawn, boxes, count = np.empty(len(faces), np.uint32), np.empty((len(faces), 4), np.int32), 0
+    for f in range(len(faces)):
+        a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+        left = max(min(around[a, 0], around[b, 0], around[c, 0]), 0)
+        right = min(max(around[a, 1], around[b, 1], around[c, 1]), width - 1)
+        top = max(min(around[a, 2], around[b, 2], around[c, 2]), 0)
+        bottom = min(max(around[a, 3], around[b, 3], around[c, 3]), height - 1)
+        area = (projected[b, 0] - projected[a, 0]) * (projected[c, 1] - projected[a, 1])
+        area -= (projected[c, 0] - projected[a, 0]) * (projected[b, 1] - projected[a, 1])
+        ahead = (projected[a, 2] >= near) & (projected[b, 2] >= near) & (projected[c, 2] >= near)
+        at = np.uint32(count)
+        drawn[at], boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3] = f, left, right + 1, top, bottom + 1
+        count += (left <= right) & (top <= bottom) & ahead & (backs | (area < 0))
+    return drawn[:count], boxes.view(np.uint32)
 
 
 @kernel
 def _rasterize(
-    projected: np.ndarray, faces: np.ndarray, width: int, height: int, perspective: bool, near: float, far: float
+    projected: np.ndarray,
+    faces: np.ndarray,
+    drawn: np.ndarray,
+    boxes: np.ndarray,
+    width: int,
+    height: int,
+    perspective: bool,
+    far: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     face = np.full((height, width), -1, np.int32)
     barycentric = np.zeros((height, width, 2), np.float32)
     depth = np.zeros((height, width), np.float32)
-    for f in range(len(faces)):
-        a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
-        ax, ay, az = float(projected[a, 0]), float(projected[a, 1]), float(projected[a, 2])
-        bx, by, bz = float(projected[b, 0]), float(projected[b, 1]), float(projected[b, 2])
-        cx, cy, cz = float(projected[c, 0]), float(projected[c, 1]), float(projected[c, 2])
-        left, right = np.ceil(max(min(ax, bx, cx), 0.0)), np.floor(min(max(ax, bx, cx), width - 1.0))
-        top, bottom = np.ceil(max(min(ay, by, cy), 0.0)), np.floor(min(max(ay, by, cy), height - 1.0))
-        area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
-        if left > right or top > bottom or area == 0 or min(az, bz, cz) < near:
+    for index in range(len(drawn)):
+        f = drawn[index]
+        a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+        ax, ay, az = np.float64(projected[a, 0]), np.float64(projected[a, 1]), np.float64(projected[a, 2])
+        bx, by, bz = projected[b, 0] - ax, projected[b, 1] - ay, np.float64(projected[b, 2])
+        cx, cy, cz = projected[c, 0] - ax, projected[c, 1] - ay, np.float64(projected[c, 2])
+        area = bx * cy - cx * by
+        if abs(area) < 1e-12:
             continue
         scale = 1 / area
-        for y in range(int(top), int(bottom) + 1):
-            for x in range(int(left), int(right) + 1):
-                u = ((x - ax) * (cy - ay) - (cx - ax) * (y - ay)) * scale
-                v = ((bx - ax) * (y - ay) - (x - ax) * (by - ay)) * scale
-                if u < -1e-5 or v < -1e-5 or u + v > 1 + 1e-5:  # the slack leaves no crack along shared edges
+        for y in range(boxes[index, 2], boxes[index, 3]):
+            for x in range(boxes[index, 0], boxes[index, 1]):
+                u, v = ((x - ax) * cy - cx * (y - ay)) * scale, (bx * (y - ay) - (x - ax) * by) * scale
+                least = u if u < v else v
+                if (least if least < 1 - u - v else 1 - u - v) < -1e-5:  # the slack leaves no crack along shared edges
                     continue
                 if perspective:
-                    z = 1 / ((1 - u - v) / az + u / bz + v / cz)
-                    u, v = u * z / bz, v * z / cz
-                else:
-                    z = az + u * (bz - az) + v * (cz - az)
+                    u, v, w = u * az * cz, v * az * bz, (1 - u - v) * bz * cz
+                    share = 1 / (u + v + w)
+                    u, v = u * share, v * share
+                z = az + u * (bz - az) + v * (cz - az)
                 if z < far and (face[y, x] < 0 or z < depth[y, x]):
                     face[y, x], depth[y, x], barycentric[y, x, 0], barycentric[y, x, 1] = f, z, u, v
     return face, barycentric, depth

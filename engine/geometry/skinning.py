@@ -30,10 +30,7 @@ class Binding:
 
     def gather(self, values: np.ndarray, controls: int) -> np.ndarray:
         """Per-point values [N, C] summed onto the controls [controls, C]: the transpose of `blend`."""
-        sums = [
-            np.bincount(self.indices.ravel(), (self.weights * each[:, None]).ravel(), controls) for each in values.T
-        ]
-        return np.column_stack(sums)
+        return _gather(self.indices, self.weights, np.ascontiguousarray(values, float), controls)
 
     def skin(self, points: np.ndarray, posed_from_rest: np.ndarray) -> np.ndarray:
         """Move points [N, 3] by the bones' transforms [J, 4, 4]."""
@@ -48,22 +45,37 @@ class Binding:
 
 @kernel
 def _blend(indices: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
-    blended = np.zeros((len(indices), values.shape[1]), np.float32)
+    blended = np.empty((len(indices), values.shape[1]), np.float32)
     for i in range(len(indices)):
-        for k in range(indices.shape[1]):
-            for channel in range(values.shape[1]):
-                blended[i, channel] += weights[i, k] * values[indices[i, k], channel]
+        for channel in range(values.shape[1]):
+            total = np.float32(0)
+            for k in range(indices.shape[1]):
+                total += weights[i, k] * values[np.uint32(indices[i, k]), channel]
+            blended[i, channel] = total
     return blended
 
 
 @kernel
+def _gather(indices: np.ndarray, weights: np.ndarray, values: np.ndarray, controls: int) -> np.ndarray:
+    sums = np.zeros((controls, values.shape[1]))
+    for i in range(len(indices)):
+        for k in range(indices.shape[1]):
+            for channel in range(values.shape[1]):
+                sums[indices[i, k], channel] += weights[i, k] * values[i, channel]
+    return sums
+
+
+@kernel
 def _skin(indices: np.ndarray, weights: np.ndarray, points: np.ndarray, m: np.ndarray, shift: float) -> np.ndarray:
-    moved = np.zeros((len(points), 3), np.float32)
+    moved, one = np.empty((len(points), 3), np.float32), np.float32(shift)
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        a = b = c = np.float32(0)
         for k in range(indices.shape[1]):
-            j, w = indices[i, k], weights[i, k]
+            j, w = np.uint32(indices[i, k]), weights[i, k]
             if w > 0:
-                for r in range(3):
-                    moved[i, r] += w * (m[j, r, 0] * x + m[j, r, 1] * y + m[j, r, 2] * z + m[j, r, 3] * shift)
+                a += w * (m[j, 0, 0] * x + m[j, 0, 1] * y + m[j, 0, 2] * z + m[j, 0, 3] * one)
+                b += w * (m[j, 1, 0] * x + m[j, 1, 1] * y + m[j, 1, 2] * z + m[j, 1, 3] * one)
+                c += w * (m[j, 2, 0] * x + m[j, 2, 1] * y + m[j, 2, 2] * z + m[j, 2, 3] * one)
+        moved[i, 0], moved[i, 1], moved[i, 2] = a, b, c
     return moved

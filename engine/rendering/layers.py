@@ -1,15 +1,19 @@
 """A view's layers: the bank warped through the surface, the live frame through it too, and the re-rendered points."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from ...models import blender as net
 from ..camera import Camera
 from ..fusion.performer import Performer
-from ..fusion.texture import paint
+from ..fusion.texture import sample_texture
 from ..geometry.image import nearest_set, sample_color
 from ..geometry.kernel import kernel
+from ..geometry.projection import project, to_image, to_world
 from ..geometry.raster import rasterize
+from ..parallel import in_bands
 from .live import Live
 
 # Metres that fill a channel's range.
@@ -17,38 +21,75 @@ EDGE_RANGE, MATTE_RANGE, DEPTH_RANGE = 0.02, 0.015, 0.04
 HIDDEN_BY = 0.012
 USUAL_PIXEL = 0.002
 
+Point = tuple[float, float, float]
 
-def draw_layers(performer: Performer, live: Live, camera: Camera, pixel: float) -> np.ndarray:
-    """[H, W, CHANNELS] float32 for a camera whose pixels are `pixel` metres wide at the performer."""
-    surface, shape = performer.surface, live.shape
-    raster = rasterize(shape.vertices, live.faces, camera)
+
+class Drawn(NamedTuple):
+    """The surface in the view."""
+
+    faces: np.ndarray
+    vertices: np.ndarray
+    normals: np.ndarray
+    face: np.ndarray
+    barycentric: np.ndarray
+    depth: np.ndarray  # metres
+    nearest: np.ndarray  # pixels just off the surface repeat the nearest one on it, so that the outline can grow
+    edge: np.ndarray
+    eye: Point
+
+
+class Sensed(NamedTuple):
+    """The frame, as in `Observation` and `Sight`."""
+
+    image_from_world: np.ndarray
+    position: Point
+    pixel: float
+    color: np.ndarray
+    outside: np.ndarray
+    depth: np.ndarray
+    normals: np.ndarray
+    front: np.ndarray
+    trust: np.ndarray
+
+
+def draw_layers(
+    performer: Performer, live: Live, camera: Camera, pixel: float, memory: np.ndarray | None = None
+) -> np.ndarray:
+    """[H, W, CHANNELS] float32 for a camera whose pixels are `pixel` metres wide at the performer.
+
+    It lies in the flat `memory` if that is given, with each row's channels apart, where arithmetic is fastest.
+    """
+    shape, texture, filmed = live.shape, performer.texture, live.filmed
+    raster = rasterize(shape.vertices, live.faces, camera, backs=live.cut)
     covered = raster.face >= 0
-    doubts = live.filmed.doubts if live.filmed else np.ones_like(shape.vertices)
-    values = np.column_stack([shape.vertices, shape.normals, live.gains, performer.texture.coverage, doubts])
-    attributes = raster.interpolate(values, surface.faces)
     nearest, outside = nearest_set(covered)
     edge = (cv2.distanceTransform(covered.view(np.uint8), cv2.DIST_L2, 3) - outside) * np.float32(pixel / EDGE_RANGE)
     # An affine camera's depths are in its own units.
     metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))
     eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
+    mesh, depth = (performer.surface.faces, shape.vertices, shape.normals), raster.depth * np.float32(metres)
+    drawn = Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye))
 
-    layers = np.zeros((camera.height, camera.width, net.CHANNELS), np.float32)
-    colors = paint(performer.texture.texels, raster.face, raster.barycentric)
-    depth = raster.depth * np.float32(metres)
-    _bank(layers, colors, attributes, nearest, edge, depth, eye, np.log2(pixel / USUAL_PIXEL))
-    if filmed := live.filmed:
-        seen = filmed.seen
-        image_from_world = seen.camera.K @ seen.camera.camera_from_world[:3]
-        sensor = image_from_world, seen.camera.position.copy(), seen.color, seen.outside, seen.pixel, filmed.sight.front
-        _live(layers, attributes, nearest, edge, eye, *sensor, filmed.sight.trust, seen.depth)
-        front = _splat(
-            camera.project(filmed.points), camera.width, camera.height, seen.pixel / pixel, camera.near, camera.far
-        )
-        rows, columns = np.nonzero(front)
-        points = camera.unproject(columns, rows, front[rows, columns])
-        ahead = np.where(covered[rows, columns], depth[rows, columns] - front[rows, columns] * metres, DEPTH_RANGE)
-        _cloud(layers, rows, columns, points, ahead, eye, *sensor, seen.normals)
-    return layers
+    layers = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)  # type: ignore[arg-type]
+    doubts = filmed.doubts if filmed else np.ones_like(shape.vertices)
+    if filmed:
+        seen, sight = filmed.seen, filmed.sight
+        images = seen.color, seen.outside, seen.depth, seen.normals, sight.front, sight.trust
+        sensed = Sensed(seen.camera.image_from_world, tuple(seen.camera.position), seen.pixel, *images)
+        clipping, lens = (float(camera.near), float(camera.far)), np.linalg.inv(camera.image_from_world)
+        front = _splat(project(camera, filmed.points), camera.width, camera.height, seen.pixel / pixel, *clipping)
+
+    def draw(top: int, bottom: int) -> None:
+        rows = layers[top:bottom]
+        rows.view(np.uint8).fill(0)
+        rows[:, net.EDGE], rows[:, net.SCALE] = edge[top:bottom].clip(-1, 1), np.log2(pixel / USUAL_PIXEL).clip(-1, 1)
+        _bank(layers, top, bottom, drawn, texture.levels, texture.coverage, live.gains, doubts)
+        if filmed:
+            _live(layers, top, bottom, drawn, sensed)
+            _cloud(layers, top, bottom, drawn, sensed, front, lens, not camera.orthographic, metres)
+
+    in_bands(draw, camera.height)
+    return layers.transpose(0, 2, 1)
 
 
 @kernel
@@ -57,131 +98,135 @@ def _within(value: float) -> float:
 
 
 @kernel
-def _towards(point: np.ndarray, eye: np.ndarray) -> tuple[float, float, float]:
+def _towards(point: Point, eye: Point) -> Point:
     x, y, z = eye[0] - point[0], eye[1] - point[1], eye[2] - point[2]
     scale = 1 / np.sqrt(x * x + y * y + z * z + 1e-12)
     return x * scale, y * scale, z * scale
 
 
 @kernel
-def _project(m: np.ndarray, p: np.ndarray) -> tuple[float, float, float]:
-    z = max(m[2, 0] * p[0] + m[2, 1] * p[1] + m[2, 2] * p[2] + m[2, 3], 1e-3)
-    u = (m[0, 0] * p[0] + m[0, 1] * p[1] + m[0, 2] * p[2] + m[0, 3]) / z
-    return u, (m[1, 0] * p[0] + m[1, 1] * p[1] + m[1, 2] * p[2] + m[1, 3]) / z, z
+def _dot(a: Point, b: Point) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _between(values: np.ndarray, a: int, b: int, c: int, u: float, v: float) -> Point:
+    """Per-vertex values [V, 3] inside the triangle a, b, c."""
+    w = np.float32(1) - u - v
+    return (
+        w * values[a, 0] + u * values[b, 0] + v * values[c, 0],
+        w * values[a, 1] + u * values[b, 1] + v * values[c, 1],
+        w * values[a, 2] + u * values[b, 2] + v * values[c, 2],
+    )
 
 
 @kernel
 def _bank(
     layers: np.ndarray,
-    colors: np.ndarray,
-    attributes: np.ndarray,
-    nearest: np.ndarray,
-    edge: np.ndarray,
-    depth: np.ndarray,
-    eye: np.ndarray,
-    scale: float,
+    top: int,
+    bottom: int,
+    drawn: Drawn,
+    texels: np.ndarray,
+    coverage: np.ndarray,
+    gains: np.ndarray,
+    doubts: np.ndarray,
 ) -> None:
-    """Pixels just off the surface repeat the nearest one on it, so that the outline can grow."""
+    faces, vertices, normals, face, barycentric, depth, nearest, edge, eye = drawn
     height, width = edge.shape
-    for y in range(height):
-        for x in range(width):
-            layers[y, x, net.EDGE], layers[y, x, net.SCALE] = _within(edge[y, x]), _within(scale)
-            if edge[y, x] > -1:
-                i, j = divmod(nearest[y, x], width)
-                at = attributes[i, j]
-                for k in range(3):
-                    layers[y, x, k] = layers[y, x, 3 + k] = layers[y, x, 6 + k] = min(colors[i, j, k] * at[6 + k], 1)
-                    layers[y, x, net.STRETCH + k] = at[10 + k]
-                ex, ey, ez = _towards(at, eye)
-                layers[y, x, net.FACING], layers[y, x, net.COVERAGE] = ex * at[3] + ey * at[4] + ez * at[5], at[9]
-                relief = 0.0
-                for other in (
-                    depth[max(i - 1, 0), j],
-                    depth[min(i + 1, height - 1), j],
-                    depth[i, max(j - 1, 0)],
-                    depth[i, min(j + 1, width - 1)],
-                ):
-                    relief += other - depth[i, j] if other > 0 else 0
-                layers[y, x, net.RELIEF] = _within(relief / DEPTH_RANGE)
-
-
-@kernel
-def _live(
-    layers: np.ndarray,
-    attributes: np.ndarray,
-    nearest: np.ndarray,
-    edge: np.ndarray,
-    eye: np.ndarray,
-    image_from_world: np.ndarray,
-    sensor: np.ndarray,
-    color: np.ndarray,
-    outside: np.ndarray,
-    pixel: float,
-    front: np.ndarray,
-    trust: np.ndarray,
-    depth: np.ndarray,
-) -> None:
-    height, width = edge.shape
-    for y in range(height):
+    for y in range(top, bottom):
         for x in range(width):
             if edge[y, x] <= -1:
                 continue
-            i, j = divmod(nearest[y, x], width)
-            at = attributes[i, j]
-            (sx, sy, sz), (ex, ey, ez) = _towards(at, sensor), _towards(at, eye)
-            facing = sx * at[3] + sy * at[4] + sz * at[5]
-            layers[y, x, net.SENSOR_FACING], layers[y, x, net.CONFIDENCE] = facing, sx * ex + sy * ey + sz * ez
-            u, v, z = _project(image_from_world, at)
+            i, j = divmod(np.uint32(nearest[y, x]), np.uint32(width))
+            f, u, v = np.uint32(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
+            a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+            color, gain = sample_texture(texels, f, u, v), _between(gains, a, b, c, u, v)
+            doubt, towards = _between(doubts, a, b, c, u, v), _towards(_between(vertices, a, b, c, u, v), eye)
+            for k in range(3):
+                layers[y, k, x] = layers[y, 3 + k, x] = layers[y, 6 + k, x] = min(color[k] * gain[k] / 255, 1)
+                layers[y, net.STRETCH + k, x] = doubt[k]
+            layers[y, net.FACING, x] = _dot(towards, _between(normals, a, b, c, u, v))
+            layers[y, net.COVERAGE, x] = (1 - u - v) * coverage[a] + u * coverage[b] + v * coverage[c]
+            row, column, relief = np.int64(i), np.int64(j), 0.0
+            for other in (
+                depth[max(row - 1, 0), j],
+                depth[min(row + 1, height - 1), j],
+                depth[i, max(column - 1, 0)],
+                depth[i, min(column + 1, width - 1)],
+            ):
+                relief += other - depth[i, j] if other > 0 else 0
+            layers[y, net.RELIEF, x] = _within(relief / DEPTH_RANGE)
+
+
+@kernel
+def _live(layers: np.ndarray, top: int, bottom: int, drawn: Drawn, sensed: Sensed) -> None:
+    faces, vertices, normals, face, barycentric, _, nearest, edge, eye = drawn
+    image_from_world, sensor, pixel, color, outside, depth, _, front, trust = sensed
+    width = edge.shape[1]
+    for y in range(top, bottom):
+        for x in range(width):
+            if edge[y, x] <= -1:
+                continue
+            i, j = divmod(np.uint32(nearest[y, x]), np.uint32(width))
+            f, s, t = np.uint32(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
+            a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+            point = _between(vertices, a, b, c, s, t)
+            to_sensor = _towards(point, sensor)
+            facing = _dot(to_sensor, _between(normals, a, b, c, s, t))
+            layers[y, net.SENSOR_FACING, x] = facing
+            layers[y, net.CONFIDENCE, x] = _dot(to_sensor, _towards(point, eye))
+            u, v, z = to_image(image_from_world, True, *point)
             if -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
-                i, j = int(v + 0.5), int(u + 0.5)
-                layers[y, x, net.OFF_MATTE] = _within(outside[i, j] * pixel / MATTE_RANGE)
-                if facing > -0.1 and z < front[i, j] + HIDDEN_BY and outside[i, j] < 0:
-                    layers[y, x, 3], layers[y, x, 4], layers[y, x, 5] = sample_color(color, u, v)
-                    layers[y, x, net.LIVE_TRUST] = trust[i, j]
-                    layers[y, x, net.DEPTH_GAP] = _within((depth[i, j] - z) / DEPTH_RANGE) if depth[i, j] > 0 else 0
+                at = np.uint32(v + 0.5), np.uint32(u + 0.5)
+                layers[y, net.OFF_MATTE, x] = _within(outside[at] * pixel / MATTE_RANGE)
+                if facing > -0.1 and z < front[at] + HIDDEN_BY and outside[at] < 0:
+                    layers[y, 3, x], layers[y, 4, x], layers[y, 5, x] = sample_color(color, u, v)
+                    layers[y, net.LIVE_TRUST, x] = trust[at]
+                    layers[y, net.DEPTH_GAP, x] = _within((depth[at] - z) / DEPTH_RANGE) if depth[at] > 0 else 0
 
 
 @kernel
 def _splat(projected: np.ndarray, width: int, height: int, size: float, near: float, far: float) -> np.ndarray:
-    """The nearest point's depth at each pixel. `size` is the points' spacing, in pixels, when seen square on."""
-    front = np.zeros((height, width), np.float32)
+    """The nearest point's depth at each pixel, or infinity. `size` is the points' spacing in pixels, seen square on."""
+    front = np.full((height, width), np.inf, np.float32)
     radius = 0.8 * max(size, 1)
     for p in range(len(projected)):
         u, v, z = projected[p, 0], projected[p, 1], projected[p, 2]
         if near < z < far and -radius < u < width + radius and -radius < v < height + radius:
             for y in range(max(int(np.ceil(v - radius)), 0), min(int(v + radius + 1), height)):
                 for x in range(max(int(np.ceil(u - radius)), 0), min(int(u + radius + 1), width)):
-                    if front[y, x] == 0 or z < front[y, x]:
-                        front[y, x] = z
+                    at = np.uint32(y), np.uint32(x)
+                    front[at] = z if z < front[at] else front[at]
     return front
 
 
 @kernel
 def _cloud(
     layers: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    points: np.ndarray,
-    ahead: np.ndarray,
-    eye: np.ndarray,
-    image_from_world: np.ndarray,
-    sensor: np.ndarray,
-    color: np.ndarray,
-    outside: np.ndarray,
-    pixel: float,
-    front: np.ndarray,
-    normals: np.ndarray,
+    top: int,
+    bottom: int,
+    drawn: Drawn,
+    sensed: Sensed,
+    splatted: np.ndarray,
+    world_from_image: np.ndarray,
+    perspective: bool,
+    metres: float,
 ) -> None:
     """Each splatted pixel looks its colour up in the frame, which keeps it sharp whatever the points' size."""
-    for p in range(len(points)):
-        y, x, point = rows[p], columns[p], points[p]
-        u, v, z = _project(image_from_world, point)
-        if ahead[p] > -DEPTH_RANGE and -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
-            i, j = int(v + 0.5), int(u + 0.5)
-            (sx, sy, sz), (ex, ey, ez) = _towards(point, sensor), _towards(point, eye)
-            layers[y, x, 6], layers[y, x, 7], layers[y, x, 8] = sample_color(color, u, v)
-            layers[y, x, net.CLOUD_COVER], layers[y, x, net.CLOUD_AHEAD] = 1, _within(ahead[p] / DEPTH_RANGE)
-            layers[y, x, net.CLOUD_FACING] = ex * normals[i, j, 0] + ey * normals[i, j, 1] + ez * normals[i, j, 2]
-            layers[y, x, net.CLOUD_CLEAR] = _within(-outside[i, j] * pixel / (0.5 * MATTE_RANGE))
-            layers[y, x, net.CLOUD_STRAY] = _within((front[i, j] - z) / DEPTH_RANGE) if front[i, j] > 0 else 1
-            layers[y, x, net.CONFIDENCE] = sx * ex + sy * ey + sz * ez
+    image_from_world, sensor, pixel, color, outside, _, normals, front, _ = sensed
+    face, depth, eye = drawn.face, drawn.depth, drawn.eye
+    for y in range(top, bottom):
+        for x in range(splatted.shape[1]):
+            if splatted[y, x] == np.inf:
+                continue
+            ahead = depth[y, x] - splatted[y, x] * metres if face[y, x] >= 0 else DEPTH_RANGE
+            point = to_world(world_from_image, perspective, x, y, splatted[y, x])
+            u, v, z = to_image(image_from_world, True, *point)
+            if ahead > -DEPTH_RANGE and -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
+                i, j, towards = np.uint32(v + 0.5), np.uint32(u + 0.5), _towards(point, eye)
+                layers[y, 6, x], layers[y, 7, x], layers[y, 8, x] = sample_color(color, u, v)
+                layers[y, net.CLOUD_COVER, x], layers[y, net.CLOUD_AHEAD, x] = 1, _within(ahead / DEPTH_RANGE)
+                layers[y, net.CLOUD_FACING, x] = _dot(towards, (normals[i, j, 0], normals[i, j, 1], normals[i, j, 2]))
+                layers[y, net.CLOUD_CLEAR, x] = _within(-outside[i, j] * pixel / (0.5 * MATTE_RANGE))
+                layers[y, net.CLOUD_STRAY, x] = _within((front[i, j] - z) / DEPTH_RANGE) if front[i, j] > 0 else 1
+                layers[y, net.CONFIDENCE, x] = _dot(_towards(point, sensor), towards)

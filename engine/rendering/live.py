@@ -11,6 +11,8 @@ from ..fusion.performer import Performer
 from ..fusion.sight import Sight, look
 from ..fusion.surface import Shape, State
 from ..geometry.image import nearest_set
+from ..geometry.kernel import kernel
+from ..geometry.projection import to_world
 from ..geometry.sampling import diffuse
 from ..tracking.observation import Observation
 from .doubts import doubts
@@ -39,6 +41,7 @@ class Live:
     faces: np.ndarray  # the surface's, less the webs that the frame shows are not there
     gains: np.ndarray  # [V, 3], from the texture's colour to this frame's
     filmed: Filmed | None  # None in a bridged frame
+    cut: bool = False  # open, so that its inside may show
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def go_live(performer: Performer, take: Look, state: State, seen: Observation | 
     surface = performer.surface
     shape = surface.shape(state)
     lit = take.light.gain(shape.normals, shadows(surface, shape, take.light))
-    gains = np.outer(lit, take.exposure).astype(np.float32)
+    gains = lit[:, None].astype(np.float32) @ take.exposure[None].astype(np.float32)
     if seen is None:
         return Live(shape, surface.faces, gains, None)
     shape, faces = tuck_in(surface, shape, seen)
@@ -97,14 +100,38 @@ def _match(performer: Performer, sight: Sight, gains: np.ndarray) -> np.ndarray:
 
 def _points(performer: Performer, shape: Shape, seen: Observation, sight: Sight) -> np.ndarray:
     """The matte's pixels in 3D, less those that are no part of the performer: flying pixels and bits of the room."""
-    nearest, distance = nearest_set(seen.depth > 0)
-    depth = np.where(distance * seen.pixel < HOLE_REACH, seen.depth.ravel()[nearest], 0)
-    depth = np.where((seen.depth == 0) & (sight.front > 0), sight.front, depth) * seen.matte
-    rows, columns = np.nonzero(depth)
-    points = seen.camera.unproject(columns, rows, depth[rows, columns])
-    stray = np.flatnonzero(np.abs(depth - sight.front)[rows, columns] > CLOSE)
-    kept, few = np.ones(len(points), bool), performer.surface.samples
-    gaps, nearest = cKDTree(shape.vertices[few]).query(points[stray], distance_upper_bound=CLOSE)
+    images = seen.matte, seen.depth, sight.front, *nearest_set(seen.depth > 0)
+    close, stray, covered = _lifted(*images, HOLE_REACH / seen.pixel, np.linalg.inv(seen.camera.image_from_world))
+    few = cKDTree(shape.vertices[performer.surface.samples], balanced_tree=False)
+    gaps, nearest = few.query(stray, distance_upper_bound=CLOSE)
     beside = np.append(performer.surface.rig.surface_binding.blend(BESIDE[:, None]), 0)[nearest]
-    kept[stray] = gaps < np.where(sight.front[rows, columns][stray] > 0, CLOSE, beside)
-    return points[kept]
+    return np.vstack([close, stray[gaps < np.where(covered, CLOSE, beside)]])
+
+
+@kernel
+def _lifted(
+    matte: np.ndarray,
+    depth: np.ndarray,
+    front: np.ndarray,
+    nearest: np.ndarray,
+    distance: np.ndarray,
+    reach: float,
+    world_from_image: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The points close to the surface's depth, the others, and which of those the surface covers."""
+    size, flat = np.count_nonzero(matte), depth.ravel()
+    points, covered, close, stray = np.empty((size, 3), np.float32), np.empty(size, np.bool_), 0, size
+    for y in range(matte.shape[0]):
+        for x in range(matte.shape[1]):
+            if not matte[y, x]:
+                continue
+            z = flat[nearest[y, x]] if distance[y, x] < reach else np.float32(0)
+            z = front[y, x] if depth[y, x] == 0 and front[y, x] > 0 else z
+            if z > 0:
+                if abs(z - front[y, x]) > CLOSE:
+                    at = stray = stray - 1
+                else:
+                    at, close = close, close + 1
+                points[at, 0], points[at, 1], points[at, 2] = to_world(world_from_image, True, x, y, z)
+                covered[at] = front[y, x] > 0
+    return points[:close], points[stray:], covered[stray:]

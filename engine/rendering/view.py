@@ -8,18 +8,22 @@ import cv2
 import numpy as np
 import torch
 
-from ...models.blender import MULTIPLE
+from ...models.blender import CHANNELS, MULTIPLE
 from ..camera import Camera
 from ..fusion.performer import Performer
+from .device import infer
 from .layers import draw_layers
 from .live import Live
 
-PIXEL_RANGE = 0.0009, 0.0035  # metres at the performer; other views are drawn within this range and resized
+# Metres a pixel, at the performer. Other views are drawn within this range and resized.
+FINEST, COARSEST = (0.0009, 0.0013), 0.0035  # the finest is half of the recording's pixel, within these limits
 BORDER = 0.02  # metres around the performer
 LARGEST_SIDE = 4096  # pixels drawn, whatever a camera inside the performer asks for
 SUPERSAMPLING = 12  # pixels drawn along one of the image's, however far away the performer is
 
 Blend = Callable[[torch.Tensor], torch.Tensor]
+
+_kept = threading.local()
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing
     """None when the camera does not see them."""
     points = live.shape.vertices[performer.surface.samples]
     points = np.vstack([points, live.filmed.points[::16]]) if live.filmed else points
-    return frame_points(points, camera, BORDER + performer.surface.rig.spacing, PIXEL_RANGE, MULTIPLE)
+    finest = float(np.clip(live.filmed.seen.pixel / 2 if live.filmed else np.inf, *FINEST))
+    return frame_points(points, camera, BORDER + performer.surface.rig.spacing, (finest, COARSEST), MULTIPLE)
 
 
 def frame_points(
@@ -67,13 +72,19 @@ def frame_points(
 
 def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) -> np.ndarray:
     """[H, W, 4] uint8: sRGB with straight alpha."""
-    share_cores()
     image = np.zeros((camera.height, camera.width, 4), np.uint8)
     if framing := frame_performer(performer, live, camera):
-        layers = torch.from_numpy(draw_layers(performer, live, framing.camera, framing.pixel))
-        with torch.inference_mode():
-            paste(blend(layers[None].permute(0, 3, 1, 2))[0], framing, image)
+        layers = draw_layers(performer, live, framing.camera, framing.pixel, _memory(framing.camera))
+        paste(infer(blend, torch.from_numpy(layers).permute(2, 0, 1)[None])[0], framing, image)
     return image
+
+
+def _memory(camera: Camera) -> np.ndarray:
+    """For the layers, kept from one of a thread's views to the next: clearing fresh memory takes as long as drawing."""
+    size = CHANNELS * camera.width * camera.height
+    if not size <= len(getattr(_kept, "memory", ())) < 4 * size:
+        _kept.memory = np.empty(size + size // 4, np.float32)
+    return _kept.memory
 
 
 def share_cores() -> None:

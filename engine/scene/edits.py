@@ -56,7 +56,7 @@ def _cropped(live: Live, box_from_world: np.ndarray) -> Live:
 
     faces = live.faces * inside(live.shape.vertices)[live.faces].all(axis=1, keepdims=True)
     filmed = replace(live.filmed, points=live.filmed.points[inside(live.filmed.points)]) if live.filmed else None
-    return replace(live, faces=faces, filmed=filmed)
+    return replace(live, faces=faces, filmed=filmed, cut=True)
 
 
 def graded(image: np.ndarray, gain: np.ndarray) -> np.ndarray:

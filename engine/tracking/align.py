@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..body.rig import Posed
-from ..body.skeleton import ANGLES, MOVED_BY, NAMES, Pose
+from ..body.rig import Posed, Rig
+from ..body.skeleton import ANGLES, NAMES, Pose
 from ..fusion.surface import State, Surface
 from ..fusion.texture import Texture
-from .anchors import anchor
+from .anchors import Anchors, anchor
 from .depth_pulls import depth_pulls
 from .nonrigid import Give, at_rest, fit_offsets
 from .observation import Observation
@@ -20,16 +20,16 @@ SEATING_TOLERANCES = (0.012, 0.008)  # metres
 JOINT_SLIP, JOINT_TURN = 0.01, np.radians(3)  # metres and radians, usually
 
 
-def fine_evidence(surface: Surface, texture: Texture, seen: Observation, pose: Pose) -> Evidence:
-    """Depth, silhouette, keypoints and pattern, for poses near this one."""
-    anchors, search = anchor(surface, texture, surface.still(pose), seen), Search(surface.rig, seen)
+def fine_evidence(rig: Rig, seen: Observation, anchors: Anchors) -> Evidence:
+    """Depth, silhouette, keypoints and pattern, for poses near the one that the anchors were matched in."""
+    search = Search(rig, seen)
     return lambda posed, tolerance: search.evidence(posed, tolerance) + anchors.pulls(posed)
 
 
 def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pose) -> State:
     """The skeleton stays as it is: all that it leaves unexplained goes into the offsets."""
     rig, graph, state = surface.rig, surface.graph, surface.still(pose)
-    anchors = anchor(surface, texture, state, seen)
+    anchors = anchor(surface, texture, pose, seen)
 
     def measure(offsets: np.ndarray, tolerance: float) -> tuple[Posed, Pulls]:
         posed = rig.pose(pose, graph.binding.blend(offsets))
@@ -49,16 +49,10 @@ def _seat_bones(surface: Surface, posed: Posed, pulls: Pulls, slack: np.ndarray)
 
     A part then moves as a whole, hidden side included. Returns the nodes' offsets and the joints' new `slack`.
     """
-
-    def jacobian(pulls: Pulls) -> np.ndarray:
-        shares = rig.binding[pulls.points].blend(MOVED_BY)
-        slips = (shares[:, 1:, None] * pulls.directions[:, None]).reshape(len(shares), -1)
-        return np.hstack([pose_jacobian(rig, posed, pulls), slips])
-
     rig, nodes = surface.rig, surface.graph.nodes
     usual = np.concatenate([[0.02] * 3, [0.05] * 3, [JOINT_TURN] * ANGLES, [JOINT_SLIP] * ANGLES])
-    rows = jacobian(pulls)
+    rows = pose_jacobian(rig, posed, pulls, slipping=True)
     slack = slack + np.linalg.solve(rows.T @ rows + np.diag(usual**-2), pulls.distances @ rows - slack / usual**2)
     axes = Pulls(np.repeat(nodes, 3), np.tile(np.eye(3, dtype=np.float32), (len(nodes), 1)), np.empty(0))
-    moves = (jacobian(axes) @ slack).reshape(-1, 3)
+    moves = (pose_jacobian(rig, posed, axes, slipping=True) @ slack.astype(np.float32)).reshape(-1, 3)
     return rig.binding[nodes].turn(moves, posed.world_from_rest.transpose(0, 2, 1)), slack

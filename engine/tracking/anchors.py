@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from ..body.rig import Posed
+from ..body.skeleton import Pose
 from ..camera import Camera
-from ..fusion.surface import State, Surface
+from ..fusion.surface import Surface
 from ..fusion.texture import Texture, paint
 from ..geometry.image import mask_distances, pick
 from ..geometry.mesh import unit
@@ -41,17 +42,17 @@ class Anchors:
         return Pulls(self.points, self.directions * scale[:, None], distances * scale)
 
 
-def anchor(surface: Surface, texture: Texture, state: State, seen: Observation) -> Anchors:
+def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation) -> Anchors:
     scale = max(min(seen.pixel / PIXEL, 1), 32 / min(seen.matte.shape))
     camera, pixel = seen.camera.window(0, 0, seen.camera.width, seen.camera.height, scale), seen.pixel / scale
-    raster = rasterize(surface.shape(state).vertices, surface.faces, camera)
+    raster = rasterize(surface.placed(pose), surface.faces, camera, backs=False)
     outside, covered = cv2.resize(seen.outside, None, fx=scale, fy=scale) * scale, raster.face >= 0
-    posed = surface.rig.pose(state.pose, surface.graph.binding.blend(state.offsets))
+    posed = surface.rig.pose(pose)
     pixels, facing = visible_points(surface.rig, posed, camera, pixel)
 
     both = covered & (outside < 0)
     inner = np.flatnonzero((facing > 0.3) & pick(both, pixels))
-    drawn = cv2.cvtColor(paint(texture.texels, raster.face, raster.barycentric), cv2.COLOR_RGB2GRAY) * 255
+    drawn = paint(texture.greys, raster.face, raster.barycentric)[..., 0]
     grey = cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY)
     filmed = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, both, pixel, pixels[inner], facing[inner])

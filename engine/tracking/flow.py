@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ..geometry.image import pick
+from ..geometry.kernel import kernel
 
 # Lengths are metres.
 SHADING = 0.03  # brightness that varies more slowly than this is light, not pattern
@@ -15,27 +16,18 @@ def match_pattern(
     drawn: np.ndarray, filmed: np.ndarray, mask: np.ndarray, pixel: float, pixels: np.ndarray, trust: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """How R pixels of the grey picture `drawn` move to `filmed`, twice over: moves, directions [2R, 2] and weights."""
-    both = mask.astype(np.float32)
-    drawn, filmed = (
-        _pattern(cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.5), both, pixel) for image in (drawn, filmed)
-    )
+    both, window = mask.astype(np.float32), (2 * round(SHADING / pixel) + 1,) * 2
+    share = 1 / (cv2.blur(both, window) + np.float32(1e-3))
+    drawn, filmed = (cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.5) for image in (drawn, filmed))
+    drawn, filmed = ((grey - cv2.blur(grey * both, window) * share) * both for grey in (drawn, filmed))
 
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    matcher.setFinestScale(0)
+    matcher.setFinestScale(1)
+    matcher.setGradientDescentIterations(8)
     matcher.setVariationalRefinementIterations(0)
     before, after = ((128 + 2 * image).clip(0, 255).astype(np.uint8) for image in (drawn, filmed))
     flow = matcher.calc(before, after, np.empty(0))
-    rows, columns = np.indices(filmed.shape, np.float32)
-    matched = cv2.remap(filmed, columns + flow[..., 0], rows + flow[..., 1], cv2.INTER_LINEAR)
-
-    dx, dy = (
-        cv2.Sobel(drawn, -1, *order, scale=1 / 8) * cv2.erode(both, np.ones((3, 3))) for order in [(1, 0), (0, 1)]
-    )
-    window = (2 * round(PATCH / pixel / 2) + 1,) * 2
-    xx, xy, yy, ab, aa, bb = (
-        pick(cv2.blur(a * b, window), pixels)
-        for a, b in [(dx, dx), (dx, dy), (dy, dy), (drawn, matched), (drawn, drawn), (matched, matched)]
-    )
+    xx, xy, yy, ab, aa, bb = _patches(drawn, filmed, flow, mask, pixels, round(PATCH / pixel / 2))
     trust = (ab / np.sqrt(np.abs(aa * bb) + 1)).clip(0) ** 4 * trust
 
     # A stripe fixes one direction only: pull along the axes of the pattern's structure tensor, each by its strength.
@@ -46,6 +38,34 @@ def match_pattern(
     return np.tile(pick(flow, pixels), (2, 1)), np.column_stack([np.cos(angles), np.sin(angles)]), weights
 
 
-def _pattern(grey: np.ndarray, mask: np.ndarray, pixel: float) -> np.ndarray:
-    window = (2 * round(SHADING / pixel) + 1,) * 2
-    return (grey - cv2.blur(grey * mask, window) / (cv2.blur(mask, window) + 1e-3)) * mask
+@kernel
+def _patches(
+    drawn: np.ndarray, filmed: np.ndarray, flow: np.ndarray, mask: np.ndarray, pixels: np.ndarray, radius: int
+) -> np.ndarray:
+    """[6, R] means around the pixels: the drawn slopes' three products, and those of drawn and matched pattern."""
+    height, width = mask.shape
+    products = np.zeros((height, width, 8), np.float32)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            if not mask[y, x]:
+                continue
+            u, v = min(max(x + flow[y, x, 0], 0), width - 1.001), min(max(y + flow[y, x, 1], 0), height - 1.001)
+            i, j = int(v), int(u)
+            upper = filmed[i, j] + (u - j) * (filmed[i, j + 1] - filmed[i, j])
+            lower = filmed[i + 1, j] + (u - j) * (filmed[i + 1, j + 1] - filmed[i + 1, j])
+            a, b, dx, dy, whole = drawn[y, x], upper + (v - i) * (lower - upper), 0.0, 0.0, True
+            for step in (-1, 0, 1):
+                whole &= mask[y + step, x - 1] & mask[y + step, x] & mask[y + step, x + 1]
+                dx += (drawn[y + step, x + 1] - drawn[y + step, x - 1]) * (2 - abs(step)) / 8
+                dy += (drawn[y + 1, x + step] - drawn[y - 1, x + step]) * (2 - abs(step)) / 8
+            dx, dy = dx * whole, dy * whole
+            for k, product in enumerate((dx * dx, dx * dy, dy * dy, a * b, 1.0 * a * a, b * b)):
+                products[y, x, k] = product
+    means = np.zeros((len(pixels), 8), np.float32)
+    for r in range(len(pixels)):
+        i, j = int(pixels[r, 1] + 0.5), int(pixels[r, 0] + 0.5)
+        for y in range(max(i - radius, 0), min(i + radius + 1, height)):
+            for x in range(max(j - radius, 0), min(j + radius + 1, width)):
+                for k in range(8):
+                    means[r, k] += products[np.uint32(y), np.uint32(x), k]
+    return means.T[:6] / np.float32((2 * radius + 1) ** 2)

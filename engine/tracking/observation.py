@@ -123,20 +123,21 @@ def observe(frame: Frame, detection: Detection) -> Observation:
 def _denoise(depth: np.ndarray, radius: int) -> np.ndarray:
     """Average pairs of opposite neighbours on the same surface, which leaves slopes where they are."""
     height, width = depth.shape
-    smoothed = np.zeros_like(depth)
-    stride = (radius + 1) // 2
+    smoothed, counts, stride = depth.copy(), np.empty(width, np.float32), (radius + 1) // 2
     for y in range(height):
+        counts[:] = 1
+        for dy in range(0, min(radius, y, height - 1 - y) + 1, stride):
+            for dx in range(-(radius // stride) * stride if dy else stride, radius + 1, stride):
+                edge = abs(dx)
+                centres, totals, number = depth[y, edge:], smoothed[y, edge:], counts[edge:]
+                first, second = depth[y + dy, edge + dx :], depth[y - dy, edge - dx :]
+                for x in range(width - 2 * edge):
+                    pair = first[x] + second[x]
+                    near = np.float32(abs(pair - centres[x] - centres[x]) < np.float32(0.6 * DEPTH_EDGE))
+                    totals[x] += near * pair
+                    number[x] += near + near
         for x in range(width):
-            centre = depth[y, x]
-            if centre > 0:
-                total, count = centre, 1
-                for dy in range(0, min(radius, y, height - 1 - y) + 1, stride):
-                    for dx in range(-(radius // stride) * stride if dy else stride, radius + 1, stride):
-                        if abs(dx) <= min(x, width - 1 - x):
-                            pair = depth[y + dy, x + dx] + depth[y - dy, x - dx]
-                            if abs(pair - 2 * centre) < 0.6 * DEPTH_EDGE:
-                                total, count = total + pair, count + 2
-                smoothed[y, x] = total / count
+            smoothed[y, x] = smoothed[y, x] / counts[x] if depth[y, x] > 0 else 0
     return smoothed
 
 

@@ -8,6 +8,7 @@ from scipy.ndimage import median_filter
 
 from ..body.rig import Rig
 from ..body.skeleton import LIMBS, SPREAD, Pose
+from .anchors import Anchors
 from .observation import Observation
 from .search import CLEARLY_BETTER, CLOSING_IN, Fit, Search
 from .solver import Expectation
@@ -23,6 +24,7 @@ class Moment:
     time: float
     seen: Observation | None  # None where the performer was not found
     fit: Fit
+    anchors: Anchors | None = None  # once the fine solver has matched them
 
 
 def follow(
@@ -50,7 +52,7 @@ def follow(
     yield from (Moment(time, None, last[-1].fit) for time in missed)
 
 
-def reconsider(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
+def reconsider(rig: Rig, settled: list[Moment], window: list[Moment], due: int) -> list[Moment]:
     """The window's rough poses, corrected by the frames after each. The `settled` ones come just before it."""
     return _despike(rig, settled, _backward(rig, window))
 

@@ -105,8 +105,11 @@ def strain(pose: Pose) -> float:
     return float(0.1 * (((pose.angles / SPREAD) ** 2).sum() + ((excess / LIMIT_SLACK) ** 2).sum()))
 
 
-def pose_jacobian(rig: Rig, posed: Posed, pulls: Pulls) -> np.ndarray:
-    """[R, PARAMETERS]: how far each pull's point moves along its direction, per unit of step."""
+def pose_jacobian(rig: Rig, posed: Posed, pulls: Pulls, slipping: bool = False) -> np.ndarray:
+    """[R, PARAMETERS]: how far each pull's point moves along its direction, per unit of step.
+
+    With `slipping`, three more columns for each joint after the hips, for its shift in the world.
+    """
     binding = rig.binding
     return _jacobian(
         pulls.points,
@@ -117,6 +120,7 @@ def pose_jacobian(rig: Rig, posed: Posed, pulls: Pulls) -> np.ndarray:
         posed.joints,
         posed.axes,
         PARENTS,
+        slipping,
     )
 
 
@@ -130,8 +134,9 @@ def _jacobian(
     joints: np.ndarray,
     axes: np.ndarray,
     parents: np.ndarray,
+    slipping: bool,
 ) -> np.ndarray:
-    jacobian = np.zeros((len(pulled), 3 + 3 * len(joints)), np.float32)
+    jacobian = np.zeros((len(pulled), PARAMETERS + ANGLES * slipping), np.float32)
     shares = np.zeros(len(joints))
     for r in range(len(pulled)):
         i, dx, dy, dz = pulled[r], directions[r, 0], directions[r, 1], directions[r, 2]
@@ -143,6 +148,8 @@ def _jacobian(
             if share > 0:
                 if j:
                     shares[parents[j]] += share
+                    for a in range(3 * slipping):
+                        jacobian[r, PARAMETERS + 3 * j - 3 + a] = share * directions[r, a]
                 x, y, z = points[i, 0] - joints[j, 0], points[i, 1] - joints[j, 1], points[i, 2] - joints[j, 2]
                 tx, ty, tz = y * dz - z * dy, z * dx - x * dz, x * dy - y * dx
                 for a in range(3):

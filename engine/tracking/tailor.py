@@ -12,6 +12,7 @@ from ..fusion.surface import Surface
 from ..fusion.texture import Texture
 from ..parallel import in_order
 from .align import fine_evidence
+from .anchors import anchor
 from .observation import Observation
 from .solver import Evidence, eliminate_pose, pose_jacobian, pose_system
 
@@ -39,7 +40,7 @@ def fit_tailoring(plain: Surface, texture: Texture, frames: Sequence[tuple[Obser
     changed = changes(plain.rig, plain.rig.points, plain.rig.binding)
 
     def gather(surface: Surface, frame: tuple[Observation, Pose]) -> Evidence:
-        return fine_evidence(surface, texture, *frame)
+        return fine_evidence(surface.rig, frame[0], anchor(surface, texture, frame[1], frame[0]))
 
     def reduced(rig: Rig, tolerance: float, frame: tuple[Evidence, Pose]) -> tuple[np.ndarray, np.ndarray]:
         evidence, pose = frame

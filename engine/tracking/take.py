@@ -14,18 +14,19 @@ from ..fusion.surface import State
 from ..parallel import in_order
 from ..progress import Progress, steps
 from .align import align_cloth, fine_evidence
+from .anchors import Anchors, anchor
 from .hidden import bridge_hidden, limbs_in_view
 from .observation import Observe
 from .rough import Moment, follow, reconsider
 from .search import HELD, SEARCH_SPACING, Fit
-from .solver import DAMPING, Equations, Evidence, Expectation, pose_equations
+from .solver import DAMPING, Equations, Expectation, pose_equations
 from .tailor import fit_tailoring
 from .window import step_together, without_snaps
 
 WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
-ROUNDS = (0.015, 0.01), (0.008, 0.008)  # tolerances, metres; the pattern is matched anew for each
+ROUNDS = (0.015, 0.01), (0.008,)  # tolerances, metres
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
@@ -59,44 +60,52 @@ def exact_states(performer: Performer, observe: Observe, times: np.ndarray, fits
 
 
 def _windowed(
-    moments: Iterator[Moment], improve: Callable[[list[Moment], list[Moment]], list[Moment]]
+    moments: Iterator[Moment], improve: Callable[[list[Moment], list[Moment], int], list[Moment]]
 ) -> Iterable[Moment]:
-    """`improve` takes the last two finished moments and a window of those after them."""
+    """`improve` takes the last two finished moments, a window of those after them, and how many of those are due."""
     settled: list[Moment] = []
     window = list(islice(moments, WINDOW + LOOK_AHEAD))
     while window:
-        window = improve(settled, window)
-        count = WINDOW if len(window) == WINDOW + LOOK_AHEAD else len(window)
-        yield from window[:count]
-        settled, window = window[:count][-2:], window[count:] + list(islice(moments, WINDOW))
+        due = WINDOW if len(window) == WINDOW + LOOK_AHEAD else len(window)
+        window = improve(settled, window, due)
+        settled = window[:due][-2:]
+        for _ in range(due):
+            yield window.pop(0)  # its images are freed before the next ones are read
+        window += islice(moments, WINDOW)
 
 
-def _refine(performer: Performer, settled: list[Moment], window: list[Moment]) -> list[Moment]:
+def _refine(performer: Performer, settled: list[Moment], window: list[Moment], due: int) -> list[Moment]:
+    """A frame's pattern is matched when it joins the window, and again when it is due."""
     surface = performer.surface
 
-    def gather(index: int) -> Evidence | None:
-        seen = window[index].seen
-        return fine_evidence(surface, performer.texture, seen, poses[index]) if seen else None
+    def match(again: int, index: int) -> Anchors | None:
+        seen, stale = window[index].seen, index < again or not anchors[index]
+        return anchor(surface, performer.texture, poses[index], seen) if seen and stale else anchors[index]
 
     def measure(tolerance: float, index: int) -> Equations:
-        evidence = evidences[index]
+        if not ((seen := window[index].seen) and (matched := anchors[index])):
+            return UNSEEN
         expected = Expectation(performer.held, HELD) if index == 0 and not settled else None
-        return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit) if evidence else UNSEEN
+        evidence = fine_evidence(surface.rig, seen, matched)
+        return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit)
 
+    anchors = [moment.anchors for moment in window]
     poses = [moment.fit.pose for moment in window]
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for tolerances in ROUNDS:
-        evidences = list(in_order(gather, range(len(window))))
+    for again, tolerances in zip((0, due), ROUNDS, strict=True):
+        anchors = list(in_order(partial(match, again), range(len(window))))
         for tolerance in tolerances:
             equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
             poses = step_together(before + poses, equations, times)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
-    return [replace(moment, fit=replace(moment.fit, pose=pose)) for moment, pose in zip(window, poses, strict=True)]
+    return [
+        replace(moment, fit=replace(moment.fit, pose=pose), anchors=matched)
+        for moment, pose, matched in zip(window, poses, anchors, strict=True)
+    ]
 
 
 def _finish(performer: Performer, moment: Moment) -> State:
-    if moment.seen is None:
-        return performer.surface.still(moment.fit.pose)
-    return align_cloth(performer.surface, performer.texture, moment.seen, moment.fit.pose)
+    seen, pose, surface = moment.seen, moment.fit.pose, performer.surface
+    return align_cloth(surface, performer.texture, seen, pose) if seen else surface.still(pose)

@@ -7,6 +7,7 @@ import numpy as np
 from ..body.rig import Posed, Rig
 from ..camera import Camera
 from ..geometry.kernel import kernel
+from ..geometry.projection import project
 from ..geometry.raster import rasterize
 
 HIDDEN_BY = 0.03  # metres behind the rig's front at which a point is hidden
@@ -17,8 +18,8 @@ def visible_points(rig: Rig, posed: Posed, camera: Camera, pixel: float) -> tupl
     """The surface's points projected [N, 3], and the cosine [N] at which the camera sees each; 0 for hidden ones."""
     surface = posed.points[: len(posed.normals)]
     scale = min(pixel / (0.6 * rig.spacing), 1)
+    projected = project(camera, surface)
     front = rasterize(surface, rig.faces, camera.window(0, 0, camera.width, camera.height, scale)).depth
-    projected = camera.project(surface)
     return projected, _facing(surface, posed.normals, projected, camera.position.copy(), front, scale)
 
 
