@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from .progress import Progress, steps
 from .recordings.recording import Recording
 from .rendering.live import fit_look
 from .survey import survey
-from .tracking.observation import Observation, observe
+from .tracking.observation import FINEST_PIXEL, TRACKING_PIXEL, Observation, observe
 from .tracking.take import exact_states, learn_tailoring, rough_fits
 
 BANK_FRAMES = 120  # looked at, however long the bank is
@@ -53,8 +54,9 @@ class Footage:
     detections: Detections
     key: str  # names it in the cache
 
-    def observe(self, index: int) -> Observation | None:
-        return observe(self.recording.frame(index), self.detections[index]) if index in self.detections else None
+    def observe(self, index: int, finest: float = FINEST_PIXEL) -> Observation | None:
+        found = index in self.detections
+        return observe(self.recording.frame(index), self.detections[index], finest) if found else None
 
 
 def find_in_bank(bank: Recording, cache: Path, progress: Progress, choices: Choices = AUTOMATIC) -> Footage:
@@ -107,10 +109,11 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
         frames = range(len(take.recording))
         row: list[tuple] = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
         row.append(("offsets", np.float16, (len(performer.surface.graph.nodes), 3)))
-        fits = rough_fits(performer, take.observe, take.recording.times, take.placement.floor.up, progress)
-        np.save(folder / "tailoring.npy", learn_tailoring(performer, take.observe, fits))
+        look = partial(take.observe, finest=TRACKING_PIXEL)
+        fits = rough_fits(performer, look, take.recording.times, take.placement.floor.up, progress)
+        np.save(folder / "tailoring.npy", learn_tailoring(performer, look, fits))
         tailored = performer.tailored(np.load(folder / "tailoring.npy"))
-        states = exact_states(tailored, take.observe, take.recording.times, fits)
+        states = exact_states(tailored, look, take.recording.times, fits)
         with (folder / "states.npy").open("wb") as file:
             header = {"descr": np.dtype(row).descr, "fortran_order": False, "shape": (len(frames),)}
             np.lib.format.write_array_header_1_0(file, header)
@@ -118,11 +121,8 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
                 pose = state.pose
                 file.write(np.array((pose.position, pose.rotation, pose.angles, state.offsets), row).tobytes())
         rows = np.load(folder / "states.npy", mmap_mode="r")
-        few = [
-            (stored_state(rows[i]), seen)
-            for i in _spread(take.detections.found, LOOK_FRAMES)
-            if (seen := take.observe(i))
-        ]
+        spread = _spread(take.detections.found, LOOK_FRAMES)
+        few = [(stored_state(rows[i]), seen) for i, seen in zip(spread, in_order(look, spread), strict=True) if seen]
         stored.save(folder / "look.npz", fit_look(tailored, few))
 
     return entry(cache, "tracks", [take.key, performer_key, code_digest("engine/rendering/live.py")], build, progress)

@@ -16,7 +16,7 @@ from ..geometry.sampling import bind_nearest
 from ..geometry.skinning import Binding
 from ..geometry.surface_nets import surface_net
 from ..parallel import WORKERS, in_order
-from ..tracking.observation import Observation
+from ..tracking.observation import NORMAL_LENGTH, Observation
 from ..tracking.visibility import in_the_open
 
 # Lengths are metres.
@@ -227,7 +227,7 @@ def _integrate(
                 elif gap > -1.5 * TRUNCATION:
                     cosine = 0.0
                     for a in range(3):
-                        cosine -= normals[y, x, a] * (turn[0, a] * rx + turn[1, a] * ry + turn[2, a])
+                        cosine -= normals[y, x, a] / NORMAL_LENGTH * (turn[0, a] * rx + turn[1, a] * ry + turn[2, a])
                     i, j = (
                         min((y + step // 2) // step, len(parts) - 1),
                         min((x + step // 2) // step, parts.shape[1] - 1),

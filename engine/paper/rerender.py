@@ -11,7 +11,7 @@ from ..geometry.image import nearest_set
 from ..geometry.kernel import kernel
 from ..geometry.mesh import unit
 from ..rendering.view import Framing, frame_points
-from ..tracking.observation import Observation
+from ..tracking.observation import NORMAL_LENGTH, Observation
 from .pose import completed
 from .selector import Posture, posture
 
@@ -51,7 +51,8 @@ def cloud_of(seen: Observation) -> Cloud:
     rows, columns = np.nonzero(seen.matte & (distance * seen.pixel < HOLE_REACH))
     measured = nearest[rows, columns]
     points = seen.camera.unproject(columns, rows, seen.depth.ravel()[measured])
-    normals, keypoints = seen.normals.reshape(-1, 3)[measured], completed(seen.keypoints, seen.camera.position)
+    normals = seen.normals.reshape(-1, 3)[measured] / NORMAL_LENGTH
+    keypoints = completed(seen.keypoints, seen.camera.position)
     return Cloud(points, seen.color[rows, columns], normals, keypoints, seen.camera, seen.pixel, seen.floor.up)
 
 

@@ -14,6 +14,7 @@ from ..geometry.kernel import kernel
 from ..geometry.projection import project, to_image, to_world
 from ..geometry.raster import rasterize
 from ..parallel import in_bands
+from ..tracking.observation import NORMAL_LENGTH
 from .live import Live
 
 # Metres that fill a channel's range.
@@ -226,7 +227,8 @@ def _cloud(
                 i, j, towards = np.uint32(v + 0.5), np.uint32(u + 0.5), _towards(point, eye)
                 layers[y, 6, x], layers[y, 7, x], layers[y, 8, x] = sample_color(color, u, v)
                 layers[y, net.CLOUD_COVER, x], layers[y, net.CLOUD_AHEAD, x] = 1, _within(ahead / DEPTH_RANGE)
-                layers[y, net.CLOUD_FACING, x] = _dot(towards, (normals[i, j, 0], normals[i, j, 1], normals[i, j, 2]))
+                normal = normals[i, j, 0], normals[i, j, 1], normals[i, j, 2]
+                layers[y, net.CLOUD_FACING, x] = _dot(towards, normal) / NORMAL_LENGTH
                 layers[y, net.CLOUD_CLEAR, x] = _within(-outside[i, j] * pixel / (0.5 * MATTE_RANGE))
                 layers[y, net.CLOUD_STRAY, x] = _within((front[i, j] - z) / DEPTH_RANGE) if front[i, j] > 0 else 1
                 layers[y, net.CONFIDENCE, x] = _dot(_towards(point, sensor), towards)

@@ -26,10 +26,10 @@ def fine_evidence(rig: Rig, seen: Observation, anchors: Anchors) -> Evidence:
     return lambda posed, tolerance: search.evidence(posed, tolerance) + anchors.pulls(posed)
 
 
-def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pose) -> State:
+def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pose, quick: bool = False) -> State:
     """The skeleton stays as it is: all that it leaves unexplained goes into the offsets."""
     rig, graph, state = surface.rig, surface.graph, surface.still(pose)
-    anchors = anchor(surface, texture, pose, seen)
+    anchors = anchor(surface, texture, pose, seen, quick)
 
     def measure(offsets: np.ndarray, tolerance: float) -> tuple[Posed, Pulls]:
         posed = rig.pose(pose, graph.binding.blend(offsets))

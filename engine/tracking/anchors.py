@@ -42,7 +42,7 @@ class Anchors:
         return Pulls(self.points, self.directions * scale[:, None], distances * scale)
 
 
-def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation) -> Anchors:
+def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation, quick: bool = False) -> Anchors:
     scale = max(min(seen.pixel / PIXEL, 1), 32 / min(seen.matte.shape))
     camera, pixel = seen.camera.window(0, 0, seen.camera.width, seen.camera.height, scale), seen.pixel / scale
     raster = rasterize(surface.placed(pose), surface.faces, camera, backs=False)
@@ -55,7 +55,7 @@ def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation) ->
     drawn = paint(texture.greys, raster.face, raster.barycentric)[..., 0]
     grey = cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY)
     filmed = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, both, pixel, pixels[inner], facing[inner])
+    on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, both, pixel, pixels[inner], facing[inner], quick)
     on_outline = _match_outline(seen, covered, outside, pixel, pixels)
 
     points, moves, sideways, weights = (np.concatenate(pair) for pair in zip(on_pattern, on_outline, strict=True))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..body.rig import Posed, Rig
 from ..geometry.kernel import kernel
-from .observation import Observation
+from .observation import NORMAL_LENGTH, Observation
 from .pulls import INDEPENDENT, Pulls
 from .visibility import OCCLUDER, in_the_open, visible_points
 
@@ -116,7 +116,7 @@ def _rig_to_frame(
             gap = depth[y, x] - z
             nx, ny, nz = normals[i, 0], normals[i, 1], normals[i, 2]
             agreement = nx * depth_normals[y, x, 0] + ny * depth_normals[y, x, 1] + nz * depth_normals[y, x, 2]
-            if agreement > 0.5:
+            if agreement > 0.5 * NORMAL_LENGTH:
                 distance = -gap * facing[i] * np.sqrt(1 + rx * rx + ry * ry)
                 count = _add(rows, count, i, nx, ny, nz, distance, area * facing[i] * _weight(gap, tolerance))
             if gap > 0:

@@ -13,17 +13,26 @@ CLEAR_PATTERN = 2.0  # squared 8-bit levels per pixel at which a pattern is half
 
 
 def match_pattern(
-    drawn: np.ndarray, filmed: np.ndarray, mask: np.ndarray, pixel: float, pixels: np.ndarray, trust: np.ndarray
+    drawn: np.ndarray,
+    filmed: np.ndarray,
+    mask: np.ndarray,
+    pixel: float,
+    pixels: np.ndarray,
+    trust: np.ndarray,
+    quick: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How R pixels of the grey picture `drawn` move to `filmed`, twice over: moves, directions [2R, 2] and weights."""
+    """How R pixels of the grey picture `drawn` move to `filmed`, twice over: moves, directions [2R, 2] and weights.
+
+    A `quick` match is made at half the size. That serves to track a frame, but not to learn what all frames share.
+    """
     both, window = mask.astype(np.float32), (2 * round(SHADING / pixel) + 1,) * 2
     share = 1 / (cv2.blur(both, window) + np.float32(1e-3))
     drawn, filmed = (cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.5) for image in (drawn, filmed))
     drawn, filmed = ((grey - cv2.blur(grey * both, window) * share) * both for grey in (drawn, filmed))
 
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    matcher.setFinestScale(1)
-    matcher.setGradientDescentIterations(8)
+    matcher.setFinestScale(int(quick))
+    matcher.setGradientDescentIterations(8 if quick else 16)
     matcher.setVariationalRefinementIterations(0)
     before, after = ((128 + 2 * image).clip(0, 255).astype(np.uint8) for image in (drawn, filmed))
     flow = matcher.calc(before, after, np.empty(0))

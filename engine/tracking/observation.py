@@ -20,11 +20,13 @@ from .outline import edge_distances
 # All in metres, at the performer's distance.
 MARGIN = 0.06  # kept around the matte
 FINEST_PIXEL = 0.0012  # finer frames are reduced, since the surface is not that exact
+TRACKING_PIXEL = 0.0021  # the same for tracking, which compares coarser pictures
 DEPTH_BLUR = 0.004  # against the sensor's noise
 NORMAL_SPAN = 0.008  # each way from a pixel
 DEPTH_EDGE = 0.04  # a step between neighbouring pixels that separates two surfaces
 DEPTH_SLACK = 0.45  # beyond the nearest and farthest keypoints, depth in the matte is the room's
 STEEPEST = 0.2  # cosine to the ray below which depth is taken for flying pixels
+NORMAL_LENGTH = np.float32(127)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Observation:
     outside: np.ndarray  # [h, w], pixels from the matte's edge, negative inside it
     scene_depth: np.ndarray  # [h, w], as sensed: the room's too
     depth: np.ndarray  # [h, w], the performer's, denoised; 0 where there is none to trust
-    normals: np.ndarray  # [h, w, 3], in the world; 0 with the depth
+    normals: np.ndarray  # [h, w, 3] int8, NORMAL_LENGTH long, in the world; 0 with the depth
     keypoints: Keypoints
     floor: Floor
 
@@ -51,7 +53,10 @@ class Observation:
             step = max(round(spacing / self.pixel), 1)
             rows, columns = (step * index for index in np.nonzero(self.depth[::step, ::step]))
             points = self.camera.unproject(columns, rows, self.depth[rows, columns])
-            self._samples[spacing] = np.hstack([points, self.normals[rows, columns]]), self._outline(step)
+            self._samples[spacing] = (
+                np.hstack([points, self.normals[rows, columns] / NORMAL_LENGTH]),
+                self._outline(step),
+            )
         return self._samples[spacing]
 
     def sharpness(self) -> float:
@@ -78,7 +83,7 @@ class Observation:
 Observe = Callable[[int], Observation | None]  # by frame; None where the performer was not found
 
 
-def observe(frame: Frame, detection: Detection) -> Observation:
+def observe(frame: Frame, detection: Detection, finest: float = FINEST_PIXEL) -> Observation:
     distances = frame.camera.project(detection.keypoints.points)[:, 2]
     pixel = float(np.median(distances) / frame.camera.K[0, 0])
     corner, size = detection.matte.corner, np.array(detection.matte.mask.shape[::-1])
@@ -91,7 +96,7 @@ def observe(frame: Frame, detection: Detection) -> Observation:
     matte: np.ndarray = np.zeros(scene_depth.shape, np.uint8)
     matte[corner[1] - top :, corner[0] - left :][: size[1], : size[0]] = detection.matte.mask
 
-    scale = 1 / max(int(FINEST_PIXEL / pixel + 0.5), 1)
+    scale = 1 / max(int(finest / pixel + 0.5), 1)
     camera, pixel = frame.camera.window(left, top, right - left, bottom - top, scale), pixel / scale
     color = cv2.resize(color, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     scene_depth, matte = (
@@ -156,7 +161,7 @@ def _normals(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The depth without its flying pixels, moved by `shift` [2] of a pixel, and its normals."""
     height, width = depth.shape
-    kept, normals = np.zeros_like(depth), np.zeros((height, width, 3), np.float32)
+    kept, normals = np.zeros_like(depth), np.zeros((height, width, 3), np.int8)
     for y in range(height):
         for x in range(width):
             z = depth[y, x]
@@ -175,5 +180,5 @@ def _normals(
                         turned = (
                             world_from_camera[r, 0] * nx + world_from_camera[r, 1] * ny + world_from_camera[r, 2] * nz
                         )
-                        normals[y, x, r] = turned / length
+                        normals[y, x, r] = np.rint(turned / length * NORMAL_LENGTH)
     return kept, normals

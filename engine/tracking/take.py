@@ -80,7 +80,7 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment], d
 
     def match(again: int, index: int) -> Anchors | None:
         seen, stale = window[index].seen, index < again or not anchors[index]
-        return anchor(surface, performer.texture, poses[index], seen) if seen and stale else anchors[index]
+        return anchor(surface, performer.texture, poses[index], seen, quick=True) if seen and stale else anchors[index]
 
     def measure(tolerance: float, index: int) -> Equations:
         if not ((seen := window[index].seen) and (matched := anchors[index])):
@@ -108,4 +108,4 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment], d
 
 def _finish(performer: Performer, moment: Moment) -> State:
     seen, pose, surface = moment.seen, moment.fit.pose, performer.surface
-    return align_cloth(surface, performer.texture, seen, pose) if seen else surface.still(pose)
+    return align_cloth(surface, performer.texture, seen, pose, quick=True) if seen else surface.still(pose)
