@@ -1,7 +1,6 @@
 """What the engine runs on, and what is wrong with it. It must run where the dependencies are broken."""
 
 import importlib
-import os
 import platform
 import shutil
 import sys
@@ -51,8 +50,10 @@ def _packages() -> str:
 def _device() -> str:
     import torch
 
-    unused = f"; torch also sees {torch.cuda.get_device_name()}" if torch.cuda.is_available() else ""
-    return f"CPU, {os.cpu_count()} cores{unused}"
+    from .parallel import CORES
+    from .rendering.device import gpu
+
+    return f"CPU, {CORES} cores" + (f"; the networks run on {torch.cuda.get_device_name()}" if gpu() else "")
 
 
 def _pose_models(fetch: bool, install: Path | None, save: Path | None) -> str:

@@ -1,5 +1,7 @@
 """Cameras, rasterising, skinning and meshing, against hand calculations and other libraries."""
 
+from dataclasses import replace
+
 import numpy as np
 import trimesh
 from hypothesis import given, settings
@@ -51,6 +53,17 @@ def test_a_raster_holds_the_nearest_point_on_each_pixels_ray(rng, orthographic):
     np.testing.assert_allclose(camera.project(points), expected, atol=2e-3)
     assert np.abs(np.linalg.norm(points, axis=1) - 1).max() < 0.01 and raster.depth.max() < 4.05
     assert np.array_equal(ndimage.binary_fill_holes(raster.face >= 0), raster.face >= 0)
+
+
+@quick
+@given(seeds, st.booleans(), st.booleans(), st.booleans())
+def test_leaving_out_a_closed_surfaces_backs_changes_no_pixel(rng, orthographic, mirrored, cut):
+    camera, sphere = some_camera(rng, orthographic), trimesh.creation.icosphere(2)
+    pose = camera.world_from_camera @ np.diag([-1 if mirrored else 1, 1, 1, 1])
+    camera = replace(camera, world_from_camera=pose, near=3.5 if cut else 0.01)
+    both, fronts = (rasterize(sphere.vertices, sphere.faces.astype(np.int32), camera, backs) for backs in (True, False))
+    assert both.depth.any()
+    np.testing.assert_allclose(fronts.depth, both.depth, atol=1e-3)
 
 
 def test_what_is_behind_the_camera_or_past_its_range_is_not_drawn():

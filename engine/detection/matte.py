@@ -182,7 +182,7 @@ def _performer_objects(candidates: np.ndarray, logits: np.ndarray, pixel: float)
     areas = np.bincount(objects[candidates], minlength=count)
     claimed = np.bincount(objects[candidates & (logits > 0)], minlength=count)
     core = np.bincount(objects[candidates & _shrink(logits > 2, 0.02 / pixel)], minlength=count)
-    ours = ((claimed > 0.4 * areas) | (core * pixel**2 > 0.01)).take(objects) & candidates
+    ours = ((claimed > 0.4 * areas) | (core * pixel**2 > 0.01)).take(np.asarray(objects, np.int32)) & candidates
     beyond = ours & ~_grow(logits > 0, TOUCHING / pixel)
     if np.count_nonzero(beyond) * pixel**2 <= PROP_AREA:
         return ours
@@ -220,4 +220,4 @@ def _decide_by_color(
 def _pieces_touching(mask: np.ndarray, solid: np.ndarray) -> np.ndarray:
     count, pieces = cv2.connectedComponents(mask.view(np.uint8))
     support = np.bincount(pieces[solid & mask], minlength=count)
-    return (support > 0.002 * support.max()).take(pieces) & mask
+    return (support > 0.002 * support.max()).take(np.asarray(pieces, np.int32)) & mask

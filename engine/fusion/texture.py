@@ -8,7 +8,7 @@ import numpy as np
 
 from ..body.hands import HANDS
 from ..geometry.image import sample_color
-from ..geometry.kernel import kernel
+from ..geometry.kernel import kernel, unsigned
 from ..geometry.sampling import adjacency, smooth
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
@@ -155,7 +155,7 @@ def _finish(
 def _channel(texels: np.ndarray, face: int, u: float, v: float, k: int) -> float:
     s, t = (u, u + v) if face & 1 else (u + v, v)
     s, t = min(max(s, 0), 0.9999) * (TEXELS - 1), min(max(t, 0), 0.9999) * (TEXELS - 1)
-    q, j, i, one = np.uint32(face >> 1), np.uint32(s), np.uint32(t), np.uint32(1)
+    q, j, i, one = unsigned(face >> 1), unsigned(s), unsigned(t), unsigned(1)
     s, t = s - j, t - i
     upper = (1 - s) * texels[q, i, j, k] + s * texels[q, i, j + one, k]
     return (1 - t) * upper + t * ((1 - s) * texels[q, i + one, j, k] + s * texels[q, i + one, j + one, k])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .kernel import kernel
+from .kernel import kernel, unsigned
 
 
 @kernel
@@ -20,9 +20,9 @@ def sample_color(image: np.ndarray, u: float, v: float) -> tuple[float, float, f
     across, down = _cubic(u - x), _cubic(v - y)
     red = green = blue = 0.0
     for i in range(4):
-        row = np.uint32(min(max(y + i - 1, 0), height - 1))
+        row = unsigned(min(max(y + i - 1, 0), height - 1))
         for j in range(4):
-            column, weight = np.uint32(min(max(x + j - 1, 0), width - 1)), down[i] * across[j]
+            column, weight = unsigned(min(max(x + j - 1, 0), width - 1)), down[i] * across[j]
             red += weight * image[row, column, 0]
             green += weight * image[row, column, 1]
             blue += weight * image[row, column, 2]
@@ -33,7 +33,7 @@ def sample_color(image: np.ndarray, u: float, v: float) -> tuple[float, float, f
 def nearest_pixel(image: np.ndarray, u: float, v: float) -> tuple[int, int]:
     """Its row and column, for a place that may lie outside the image."""
     row = min(v + 0.5, image.shape[0] - 1) if v > 0 else 0
-    return np.uint32(row), np.uint32(min(u + 0.5, image.shape[1] - 1) if u > 0 else 0)  # type: ignore[return-value]
+    return unsigned(row), unsigned(min(u + 0.5, image.shape[1] - 1) if u > 0 else 0)
 
 
 def pick(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -75,7 +75,7 @@ def nearest_set(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 row[x] = min(row[x], above[x] + straight, min(left[x], right[x]) + slanted)
             last = none
             for step in range(width):
-                at = np.uint32(step if way == 1 else width - 1 - step)
+                at = unsigned(step if way == 1 else width - 1 - step)
                 row[at] = last = min(row[at], last + straight)
     nearest, distance = np.empty((height, width), np.int32), np.empty((height, width), np.float32)
     for y in range(height):

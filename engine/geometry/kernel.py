@@ -1,13 +1,16 @@
 """How the project's Numba kernels are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from ..kernel_cache import cached
 
 F = TypeVar("F", bound=Callable[..., object])
+
+unsigned = cast(Callable[[Any], int], np.uint32)  # an index that a kernel need not test for counting from the end
 
 
 def kernel(function: F) -> F:

@@ -5,6 +5,8 @@ import numpy as np
 from ..camera import Camera
 from .kernel import kernel
 
+Point = tuple[float, float, float]
+
 
 def project(camera: Camera, points: np.ndarray) -> np.ndarray:
     """World points [N, 3] to (column, row, depth) [N, 3] in float32."""
@@ -12,7 +14,7 @@ def project(camera: Camera, points: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _affine(m: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+def _affine(m: np.ndarray, x: float, y: float, z: float) -> Point:
     return (
         m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3],
         m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3],
@@ -21,14 +23,14 @@ def _affine(m: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, 
 
 
 @kernel
-def to_image(image_from_world: np.ndarray, perspective: bool, x: float, y: float, z: float) -> tuple[float, ...]:
+def to_image(image_from_world: np.ndarray, perspective: bool, x: float, y: float, z: float) -> Point:
     u, v, depth = _affine(image_from_world, x, y, z)
     scale = 1 / max(depth, 1e-6) if perspective else 1.0
     return u * scale, v * scale, depth
 
 
 @kernel
-def to_world(world_from_image: np.ndarray, perspective: bool, u: float, v: float, depth: float) -> tuple[float, ...]:
+def to_world(world_from_image: np.ndarray, perspective: bool, u: float, v: float, depth: float) -> Point:
     scale = depth if perspective else 1.0
     return _affine(world_from_image, u * scale, v * scale, depth)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..camera import Camera
-from .kernel import kernel
+from .kernel import kernel, unsigned
 from .projection import project
 
 
@@ -49,7 +49,7 @@ def _worth_drawing(
         around[i, 0], around[i, 1], around[i, 2], around[i, 3] = np.ceil(x), np.floor(x), np.ceil(y), np.floor(y)
     drawn, boxes, count = np.empty(len(faces), np.uint32), np.empty((len(faces), 4), np.int32), 0
     for f in range(len(faces)):
-        a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+        a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
         left = max(min(around[a, 0], around[b, 0], around[c, 0]), 0)
         right = min(max(around[a, 1], around[b, 1], around[c, 1]), width - 1)
         top = max(min(around[a, 2], around[b, 2], around[c, 2]), 0)
@@ -57,7 +57,7 @@ def _worth_drawing(
         area = (projected[b, 0] - projected[a, 0]) * (projected[c, 1] - projected[a, 1])
         area -= (projected[c, 0] - projected[a, 0]) * (projected[b, 1] - projected[a, 1])
         ahead = (projected[a, 2] >= near) & (projected[b, 2] >= near) & (projected[c, 2] >= near)
-        at = np.uint32(count)
+        at = unsigned(count)
         drawn[at], boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3] = f, left, right + 1, top, bottom + 1
         count += (left <= right) & (top <= bottom) & ahead & (backs | (area < 0))
     return drawn[:count], boxes.view(np.uint32)
@@ -79,7 +79,7 @@ def _rasterize(
     depth = np.zeros((height, width), np.float32)
     for index in range(len(drawn)):
         f = drawn[index]
-        a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+        a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
         ax, ay, az = np.float64(projected[a, 0]), np.float64(projected[a, 1]), np.float64(projected[a, 2])
         bx, by, bz = projected[b, 0] - ax, projected[b, 1] - ay, np.float64(projected[b, 2])
         cx, cy, cz = projected[c, 0] - ax, projected[c, 1] - ay, np.float64(projected[c, 2])

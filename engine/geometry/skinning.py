@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .kernel import kernel
+from .kernel import kernel, unsigned
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _blend(indices: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.n
         for channel in range(values.shape[1]):
             total = np.float32(0)
             for k in range(indices.shape[1]):
-                total += weights[i, k] * values[np.uint32(indices[i, k]), channel]
+                total += weights[i, k] * values[unsigned(indices[i, k]), channel]
             blended[i, channel] = total
     return blended
 
@@ -72,7 +72,7 @@ def _skin(indices: np.ndarray, weights: np.ndarray, points: np.ndarray, m: np.nd
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         a = b = c = np.float32(0)
         for k in range(indices.shape[1]):
-            j, w = np.uint32(indices[i, k]), weights[i, k]
+            j, w = unsigned(indices[i, k]), weights[i, k]
             if w > 0:
                 a += w * (m[j, 0, 0] * x + m[j, 0, 1] * y + m[j, 0, 2] * z + m[j, 0, 3] * one)
                 b += w * (m[j, 1, 0] * x + m[j, 1, 1] * y + m[j, 1, 2] * z + m[j, 1, 3] * one)

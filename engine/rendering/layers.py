@@ -10,8 +10,8 @@ from ..camera import Camera
 from ..fusion.performer import Performer
 from ..fusion.texture import sample_texture
 from ..geometry.image import nearest_set, sample_color
-from ..geometry.kernel import kernel
-from ..geometry.projection import project, to_image, to_world
+from ..geometry.kernel import kernel, unsigned
+from ..geometry.projection import Point, project, to_image, to_world
 from ..geometry.raster import rasterize
 from ..parallel import in_bands
 from ..tracking.observation import NORMAL_LENGTH
@@ -21,8 +21,6 @@ from .live import Live
 EDGE_RANGE, MATTE_RANGE, DEPTH_RANGE = 0.02, 0.015, 0.04
 HIDDEN_BY = 0.012
 USUAL_PIXEL = 0.002
-
-Point = tuple[float, float, float]
 
 
 class Drawn(NamedTuple):
@@ -71,7 +69,7 @@ def draw_layers(
     mesh, depth = (performer.surface.faces, shape.vertices, shape.normals), raster.depth * np.float32(metres)
     drawn = Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye))
 
-    layers = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)  # type: ignore[arg-type]
+    layers: np.ndarray = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)
     doubts = filmed.doubts if filmed else np.ones_like(shape.vertices)
     if filmed:
         seen, sight = filmed.seen, filmed.sight
@@ -138,9 +136,9 @@ def _bank(
         for x in range(width):
             if edge[y, x] <= -1:
                 continue
-            i, j = divmod(np.uint32(nearest[y, x]), np.uint32(width))
-            f, u, v = np.uint32(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
-            a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+            i, j = divmod(unsigned(nearest[y, x]), unsigned(width))
+            f, u, v = unsigned(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
+            a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
             color, gain = sample_texture(texels, f, u, v), _between(gains, a, b, c, u, v)
             doubt, towards = _between(doubts, a, b, c, u, v), _towards(_between(vertices, a, b, c, u, v), eye)
             for k in range(3):
@@ -168,9 +166,9 @@ def _live(layers: np.ndarray, top: int, bottom: int, drawn: Drawn, sensed: Sense
         for x in range(width):
             if edge[y, x] <= -1:
                 continue
-            i, j = divmod(np.uint32(nearest[y, x]), np.uint32(width))
-            f, s, t = np.uint32(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
-            a, b, c = np.uint32(faces[f, 0]), np.uint32(faces[f, 1]), np.uint32(faces[f, 2])
+            i, j = divmod(unsigned(nearest[y, x]), unsigned(width))
+            f, s, t = unsigned(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
+            a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
             point = _between(vertices, a, b, c, s, t)
             to_sensor = _towards(point, sensor)
             facing = _dot(to_sensor, _between(normals, a, b, c, s, t))
@@ -178,7 +176,7 @@ def _live(layers: np.ndarray, top: int, bottom: int, drawn: Drawn, sensed: Sense
             layers[y, net.CONFIDENCE, x] = _dot(to_sensor, _towards(point, eye))
             u, v, z = to_image(image_from_world, True, *point)
             if -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
-                at = np.uint32(v + 0.5), np.uint32(u + 0.5)
+                at = unsigned(v + 0.5), unsigned(u + 0.5)
                 layers[y, net.OFF_MATTE, x] = _within(outside[at] * pixel / MATTE_RANGE)
                 if facing > -0.1 and z < front[at] + HIDDEN_BY and outside[at] < 0:
                     layers[y, 3, x], layers[y, 4, x], layers[y, 5, x] = sample_color(color, u, v)
@@ -196,7 +194,7 @@ def _splat(projected: np.ndarray, width: int, height: int, size: float, near: fl
         if near < z < far and -radius < u < width + radius and -radius < v < height + radius:
             for y in range(max(int(np.ceil(v - radius)), 0), min(int(v + radius + 1), height)):
                 for x in range(max(int(np.ceil(u - radius)), 0), min(int(u + radius + 1), width)):
-                    at = np.uint32(y), np.uint32(x)
+                    at = unsigned(y), unsigned(x)
                     front[at] = z if z < front[at] else front[at]
     return front
 
@@ -224,7 +222,7 @@ def _cloud(
             point = to_world(world_from_image, perspective, x, y, splatted[y, x])
             u, v, z = to_image(image_from_world, True, *point)
             if ahead > -DEPTH_RANGE and -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
-                i, j, towards = np.uint32(v + 0.5), np.uint32(u + 0.5), _towards(point, eye)
+                i, j, towards = unsigned(v + 0.5), unsigned(u + 0.5), _towards(point, eye)
                 layers[y, 6, x], layers[y, 7, x], layers[y, 8, x] = sample_color(color, u, v)
                 layers[y, net.CLOUD_COVER, x], layers[y, net.CLOUD_AHEAD, x] = 1, _within(ahead / DEPTH_RANGE)
                 normal = normals[i, j, 0], normals[i, j, 1], normals[i, j, 2]

@@ -125,7 +125,7 @@ def _lifted(
         for x in range(matte.shape[1]):
             if not matte[y, x]:
                 continue
-            z = flat[nearest[y, x]] if distance[y, x] < reach else np.float32(0)
+            z = flat[nearest[y, x]] if distance[y, x] < reach else 0.0
             z = front[y, x] if depth[y, x] == 0 and front[y, x] > 0 else z
             if z > 0:
                 if abs(z - front[y, x]) > CLOSE:

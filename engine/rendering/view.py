@@ -17,6 +17,7 @@ from .live import Live
 
 # Metres a pixel, at the performer. Other views are drawn within this range and resized.
 FINEST, COARSEST = (0.0009, 0.0013), 0.0035  # the finest is half of the recording's pixel, within these limits
+SIZE_STEP = 2 * MULTIPLE  # pixels; torch compiles, and keeps, code for each size that it meets
 BORDER = 0.02  # metres around the performer
 LARGEST_SIDE = 4096  # pixels drawn, whatever a camera inside the performer asks for
 SUPERSAMPLING = 12  # pixels drawn along one of the image's, however far away the performer is
@@ -41,7 +42,7 @@ def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing
     points = live.shape.vertices[performer.surface.samples]
     points = np.vstack([points, live.filmed.points[::16]]) if live.filmed else points
     finest = float(np.clip(live.filmed.seen.pixel / 2 if live.filmed else np.inf, *FINEST))
-    return frame_points(points, camera, BORDER + performer.surface.rig.spacing, (finest, COARSEST), MULTIPLE)
+    return frame_points(points, camera, BORDER + performer.surface.rig.spacing, (finest, COARSEST), SIZE_STEP)
 
 
 def frame_points(
