@@ -124,8 +124,7 @@ def _built(folder: Path, build: Callable[[Path], None], progress: Progress) -> E
             return found
         sweep(folder.parent)
         with scratch_folder(folder.parent) as scratch:
-            (made := scratch / "made").mkdir()
-            build(made)
+            _fill(made := scratch / "made", build)
             files = {file.relative_to(made).as_posix(): file for file in sorted(made.rglob("*")) if file.is_file()}
             digests = {name: file_digest(file) for name, file in files.items()}
             (made / MANIFEST).write_text(json.dumps({"version": VERSION, "files": digests}))
@@ -138,6 +137,20 @@ def _built(folder: Path, build: Callable[[Path], None], progress: Progress) -> E
     if not found:
         raise VCapError(f"{folder} does not read back as it was written. Check that disk, or choose another cache.")
     return found
+
+
+def _fill(folder: Path, build: Callable[[Path], None]) -> None:
+    """On a full disk, `np.save` can cut a small file short and say nothing."""
+    import numpy as np
+
+    folder.mkdir()
+    try:
+        build(folder)
+        for file in folder.glob("*.npy"):
+            np.load(file, mmap_mode="r")
+    except (ValueError, EOFError):
+        (folder / "probe").write_bytes(bytes(2**20))  # raises the system's own error, if that is the cause
+        raise
 
 
 def copy_entry(source: Path, root: Path) -> None:

@@ -8,6 +8,7 @@ import json
 import uuid
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -253,7 +254,8 @@ def encode(message: object, folder: Path) -> bytes:
             return {"type": "array", "values": value.tolist(), "dtype": value.dtype.name}
         if isinstance(value, np.ndarray):
             name = f"{uuid.uuid4().hex}.npy"
-            np.save(folder / name, value, allow_pickle=False)
+            with (folder / name).open("wb") as file:  # given the file itself, NumPy can miss a full disk
+                np.save(SimpleNamespace(write=file.write), value, allow_pickle=False)  # type: ignore[call-overload]
             return {"type": "file", "name": name}
         return {"type": type(value).__name__} | {each.name: getattr(value, each.name) for each in fields(value)}
 

@@ -41,7 +41,7 @@ def digits(inputs: str, *rest: Data | memoryview) -> bytes:
 
 def _due(data: mmap.mmap, inputs: str) -> tuple[int, bytes]:
     """Where the digits are, and what they should be."""
-    if (at := data.find(TAG)) < 0:
+    if not 0 <= (at := data.find(TAG)) <= len(data) - len(BLANK):
         raise ValueError("no seal")
     with memoryview(data) as view:
         return at + len(TAG), digits(inputs, view[:at], view[at + len(BLANK) :])

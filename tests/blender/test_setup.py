@@ -10,7 +10,7 @@ from vcap.engine.errors import VCapError
 from vcap.vcap_addon import client, command
 from vcap.vcap_addon.jobs import run
 from vcap.vcap_addon.setup import environment
-from vcap.vcap_addon.setup.environment import build, is_built, python_in
+from vcap.vcap_addon.setup.environment import build, is_built, python_in, save_wheels
 from vcap.vcap_addon.setup.torch_builds import attempts
 
 
@@ -38,7 +38,7 @@ def folder(scene, tmp_path, monkeypatch):
     return tmp_path / "user é" / "engine"
 
 
-def test_an_interrupted_set_up_is_not_used_and_the_next_one_finishes(folder, tmp_path, monkeypatch):
+def test_an_interrupted_set_up_is_not_used_and_a_finished_one_serves_offline_machines(folder, tmp_path, monkeypatch):
     job = build(folder)
     next(status for status in job if status.stage == "Installing torch")
     job.close()
@@ -46,6 +46,16 @@ def test_an_interrupted_set_up_is_not_used_and_the_next_one_finishes(folder, tmp
     run(build(folder))
     assert is_built(folder) and not (tmp_path / "elsewhere").exists()
     assert subprocess.check_output([python_in(folder), "-c", "import torch, extra"]).split() == [b"2.13.0+cpu", b"1.0"]
+
+    run(save_wheels(folder, saved := tmp_path / "saved"))
+    with monkeypatch.context() as offline:
+        offline.delenv("PIP_FIND_LINKS")
+        bpy.context.preferences.system.use_online_access = False
+        with pytest.raises(VCapError, match="does not hold the engine's packages"):
+            run(build(folder, tmp_path / "nothing"))
+        run(build(folder, saved))
+        assert subprocess.check_output([python_in(folder), "-c", "import extra"]).split() == [b"1.0"]
+        bpy.context.preferences.system.use_online_access = True
 
     monkeypatch.setattr(environment, "requirements", lambda: {"absent": "absent"})
     assert not is_built(folder)
