@@ -56,6 +56,11 @@ class View:
 
 
 @dataclass(frozen=True)
+class WarmUp:
+    """Has the worker load the renderer, while Blender works out what to ask of it. It has no reply."""
+
+
+@dataclass(frozen=True)
 class SurveyRequest:
     take: Path | Source
     choices: Choices = AUTOMATIC

@@ -41,7 +41,8 @@ def main(folder: Path) -> None:
         for line in iter(lines.get, b""):
             try:
                 with out_of_memory_explained():
-                    send(_answer(messages.decode(line, folder), progress))
+                    if reply := _answer(messages.decode(line, folder), progress):
+                        send(reply)
             except VCapError as error:
                 send(messages.Failure(str(error)))
     os._exit(0)  # Blender is waiting, and Python would first finish its threads' work and unload torch
@@ -91,7 +92,7 @@ def _answer(request: object, progress: Progress) -> object:
     else:
         from .scene.answers import answer
 
-    return answer(request, progress)
+    return None if isinstance(request, messages.WarmUp) else answer(request, progress)
 
 
 def _survey(request: messages.SurveyRequest, progress: Progress) -> messages.Surveyed:

@@ -38,7 +38,7 @@ echo "$checked"
 [[ $checked != *"This chunk has no frames"* ]] || exit 0
 [[ $checked =~ Ready\ to\ render\ frames\ ([0-9]+)\ to\ ([0-9]+) ]] || fail "The check did not name the frames."
 
-# Blender writes a frame in place, and may exit with 0 when it could not. Frames join OUT once the task has them all.
+# Blender writes a frame in place, and reports it saved even on a full disk. Frames join OUT once all are there.
 scratch=$out/.task-${chunk/\//-of-}
 rm -rf -- "$scratch"
 mkdir -p -- "$scratch"
@@ -46,4 +46,6 @@ trap 'rm -rf -- "$scratch"' EXIT
 "${blender[@]}" "$@" -o "$scratch/" -s "${BASH_REMATCH[1]}" -e "${BASH_REMATCH[2]}" -a 2>&1 |
   awk '{ print; fflush() } /cannot save|^Error|^VCap: Error/ { failed = 1 } END { exit failed }' ||
   fail "Blender could not render chunk $chunk."
+[[ -z $(find "$scratch" -empty) ]] && head -c 4M /dev/zero >"$scratch/.room" ||
+  fail "The disk of $out is full, so frames may be cut short. Free some space."
 mv -f -- "$scratch"/* "$out"

@@ -55,13 +55,16 @@ class Worker:
         changed = {name for name, _ in variables.items() ^ self._variables.items() if name.startswith("VCAP_")}
         return python == self._python and not changed and self._process.poll() is None
 
-    def ask(self, request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
-        """Yields often while the engine works, and returns its reply."""
+    def send(self, request: object) -> None:
         with explained(self._folder):
             line = messages.encode(request, self._folder)
-        with suppress(OSError):  # a dead worker is reported below, where its output ends
+        with suppress(OSError):  # a dead worker is reported where its output ends
             self._requests.write(line)
             self._requests.flush()
+
+    def ask(self, request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
+        """Yields often while the engine works, and returns its reply."""
+        self.send(request)
         status = Status("Waiting for the engine")
         while True:
             yield status
@@ -121,24 +124,40 @@ def ask(request: object, kind: type[Reply]) -> Generator[Status, None, Reply]:
 
     An engine that has answered waits a while for the next request, which saves its start, then ends to free its memory.
     """
-    python, variables = engine_python(), launch_environment() | ({} if bpy.app.online_access else {"VCAP_OFFLINE": "1"})
-    worker = _take_idle()
-    if worker and not worker.serves(python, variables):
-        worker.stop()
-        worker = None
-    worker = worker or Worker(python, variables)
+    worker = _take_or_start()
     try:
         reply = yield from worker.ask(request, kind)
     except BaseException:
         threading.Thread(target=worker.stop).start()  # the window need not wait for that
         raise
+    _keep(worker)
+    return reply
+
+
+def warm_up() -> None:
+    """Start the engine now, for a request to render that is still being worked out."""
+    with suppress(VCapError):  # that request will meet it again
+        worker = _take_or_start()
+        worker.send(messages.WarmUp())
+        _keep(worker)
+
+
+def _take_or_start() -> Worker:
+    python, variables = engine_python(), launch_environment() | ({} if bpy.app.online_access else {"VCAP_OFFLINE": "1"})
+    worker = _take_idle()
+    if worker and not worker.serves(python, variables):
+        worker.stop()
+        worker = None
+    return worker or Worker(python, variables)
+
+
+def _keep(worker: Worker) -> None:
     stop_idle_worker()
     timer = threading.Timer(IDLE_SECONDS, stop_idle_worker)
     timer.daemon = True
     with _idle_lock:
         _idle.append((worker, timer))
         timer.start()
-    return reply
 
 
 def _take_idle() -> Worker | None:

@@ -11,7 +11,7 @@ from ..engine.messages import Picture, RenderRequest, Written
 from ..engine.source import Source
 from .cameras import image_size
 from .choice import Mode, choose_cameras, scene_cameras
-from .client import ask
+from .client import ask, warm_up
 from .compositor import set_up_compositor
 from .folders import folder_names
 from .jobs import Job, Outcome, Status
@@ -45,6 +45,7 @@ def render_shots(
     cameras = [] if composite else choose_cameras(bpy.context, mode, names)
     file_format, name = "EXR" if composite else file_format, bpy.context.scene.name
     as_cut = composite or (file_format in VIDEOS and mode == "MARKERS" and not names)
+    warm_up()
     request = yield from plan_shots(bpy.context, cameras, frames, folder, file_format, as_cut)
     _protect_sources(request)
     written = yield from ask(request, Written)

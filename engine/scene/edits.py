@@ -61,6 +61,8 @@ def _cropped(live: Live, box_from_world: np.ndarray) -> Live:
 
 def graded(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """RGBA [H, W, 4] uint8 with its linear colour multiplied by `gain` [3]."""
+    if np.allclose(gain, 1, atol=1e-4):  # too little to change any level
+        return image
     levels = np.arange(256, dtype=np.uint8)
     return cv2.LUT(image, np.column_stack([to_srgb(to_linear(levels)[:, None] * gain), levels])[None])
 
