@@ -76,7 +76,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             except FileNotFoundError:
                 continue
             with owner:
-                if try_lock(owner) and os.fstat(owner.fileno()).st_nlink:
+                if try_lock(owner) and (folder / OWNER).exists():
                     yield folder
                     return
         finally:

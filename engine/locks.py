@@ -13,6 +13,7 @@ if sys.platform == "win32":
 else:
     import fcntl
 
+TAKEN = errno.EACCES if sys.platform == "win32" else errno.EAGAIN
 POLL = 0.05  # seconds between tries, in which a wait can be interrupted
 
 
@@ -27,7 +28,7 @@ def try_lock(file: IO[bytes], shared: bool = False, otherwise: bool = True) -> b
         elif not shared:
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
     except OSError as error:
-        return otherwise and error.errno not in (errno.EAGAIN, errno.EACCES)
+        return otherwise and error.errno != TAKEN
     return True
 
 

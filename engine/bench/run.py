@@ -26,9 +26,10 @@ import runpy, sys
 runpy.run_path(sys.argv.pop(1))["load"]("engine.cli").main()
 """
 ENABLE = """
-import json, os, runpy, time, bpy
+import json, os, runpy, sys, time, bpy
 load, began = runpy.run_path({launch!r})["load"], time.perf_counter()
-load("vcap_addon").register()
+load("engine")
+sys.modules["vcap"].register()
 print({mark!r} + json.dumps(dict(enabling=time.perf_counter() - began)), flush=True)
 os._exit(0)
 """

@@ -25,7 +25,7 @@ def view(bench: Bench) -> Rows:
         run = bench.python("views", bench.ready(case), out=bench.out, repeats=bench.repeats)
         times, slow = run.results, bench.found(REFERENCE)
         for key, name, target in (
-            ("one", "One 1280x1024 view of a tracked frame, alone", ""),
+            ("one", "One 1280x1024 view of a tracked frame, alone", "170"),
             ("shared", "Each of many views of that frame", "170"),
             ("written", "Each view of a take, with reading and PNG writing", "110"),
         ):
