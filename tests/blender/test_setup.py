@@ -49,7 +49,7 @@ def test_an_interrupted_set_up_is_not_used_and_a_finished_one_serves_offline_mac
 
     run(save_wheels(folder, saved := tmp_path / "saved"))
     with monkeypatch.context() as offline:
-        offline.delenv("PIP_FIND_LINKS")
+        offline.setenv("PIP_FIND_LINKS", str(folder.parent))  # which has no wheels
         bpy.context.preferences.system.use_online_access = False
         with pytest.raises(VCapError, match="does not hold the engine's packages"):
             run(build(folder, tmp_path / "nothing"))
