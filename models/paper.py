@@ -4,7 +4,7 @@ At width 1 their layers are the supplement's. Colours are sRGB from 0 to 1, and 
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +28,7 @@ SLOPE = 0.2  # of the leaky ReLUs
 FEWEST_FILTERS = 16  # a CPU computes this many at once, so fewer would save nothing
 TARGET_SPREAD = 16.0  # pixels: the deviation of a target keypoint's Gaussian
 CALIBRATION_SPREAD = 1 / 32  # the same for a calibration keypoint, as a share of that image's height
+FAINT = 0.1  # the sum of the warped masks below which the textures fade out
 BLACK = 0.25  # what a network is given for black, so that it can tell black from nothing, which is 0
 
 # Each part as a capsule: the keypoints averaged for each end, lengths added past the second, and its radius in metres.
@@ -122,6 +123,23 @@ class UNet(nn.Module):
             features = _leaky(decode(torch.cat([doubled, skips.pop()], dim=1)))
         return self.head(features).float()
 
+    @torch.no_grad()
+    def start_as_copy(self, *sources: range) -> None:
+        """Initial weights that give out the mean of these colours, each the sum of the inputs' RGB from its channels.
+
+        They go along the full-sized skip connection. From random weights, learning that alone takes thousands of steps.
+        """
+        first, last, skip = self.encode[0], self.decode[-1], self.decode[-2].out_channels
+        self.head.weight *= 0.1
+        for layer, count in (first, 3 * len(sources)), (last, 3 * len(sources)), (self.head, 3):
+            for tensor in layer.parameters():
+                tensor[:count] = 0
+        for path, (source, color) in enumerate(product(sources, range(3))):
+            first.weight[path, [channel + color for channel in source], 1, 1] = 1
+            last.weight[path, skip + path, 1, 1] = 1
+            self.head.weight[color, path, 1, 1] = 1 / len(sources)
+        self.head.get_parameter("bias")[:3] = -0.5 - BLACK
+
 
 def _picture(logits: Tensor) -> Tensor:
     """Tanh for the colour, centred on grey, and a sigmoid for the silhouette."""
@@ -159,6 +177,7 @@ class Warper(nn.Module):
         self.prior = design.part_prior
         self.parts = UNet(3 + KEYPOINTS, len(PARTS) + 1, design.width)
         self.merge = UNet(3 * len(PARTS) + 1 + KEYPOINTS, 4, design.width)
+        self.merge.start_as_copy(range(0, 3 * len(PARTS), 3))
 
     def forward(self, inputs: Inputs) -> Warp:
         size, (height, width) = inputs.calibration.shape[2], inputs.cloud.shape[2:]
@@ -166,7 +185,8 @@ class Warper(nn.Module):
         logits = self.parts(_shown(*inputs.calibration.split(3, dim=1)), pose)
         masks = (logits + part_prior(inputs) if self.prior else logits).softmax(dim=1)
         moved = warp_masks(masks[:, :-1], inputs.calibration_from_target, height, width) * inputs.textures[:, :, 3]
-        textures = _shown(inputs.textures[:, :, :3], moved[:, :, None]).flatten(1, 2)
+        shares = moved / moved.sum(dim=1, keepdim=True).clamp(min=FAINT)  # so that overlaps and seams keep their colour
+        textures = _shown(inputs.textures[:, :, :3], shares[:, :, None]).flatten(1, 2)
         silhouette = moved.max(dim=1, keepdim=True).values
         merged = self.merge(textures, silhouette, heatmaps(inputs.keypoints, height, width, TARGET_SPREAD))
         return Warp(_picture(merged), silhouette, masks)
@@ -178,6 +198,7 @@ class NeuralBlender(nn.Module):
     def __init__(self, design: Design = Design()) -> None:
         super().__init__()
         self.unet = UNet(11 if design.calibration else 7, 4, design.width)
+        self.unet.start_as_copy(*[range(1), range(7, 8)][: 1 + design.calibration])
 
     def forward(self, inputs: Inputs, warp: Tensor | None) -> Tensor:
         """To straight RGBA [B, 4, H, W]."""
@@ -185,7 +206,7 @@ class NeuralBlender(nn.Module):
         images = [_shown(color, cover), _shown(inputs.normals, cover)]
         images.append(inputs.confidence[:, None, None, None].expand_as(cover))
         if warp is not None:
-            images += [_shown(*warp.split(3, dim=1)), warp[:, 3:]]
+            images += [BLACK + warp[:, :3], warp[:, 3:]]
         return _picture(self.unet(*images))
 
 

@@ -85,7 +85,11 @@ def window(image: np.ndarray, corner: np.ndarray, scale: float, size: tuple[int,
 
 
 def cropped(view: Rerendering, corner: np.ndarray, scale: float, size: tuple[int, int]) -> Rerendering:
-    return replace(view, image=window(view.image, corner, scale, size), posture=view.posture.moved(corner, scale))
+    """Each pixel is still either covered or empty."""
+    image = window(view.image, corner, scale, size)
+    cover = image[..., 3:4]
+    image = (image * ((cover > 127) * np.float32(255) / cover.clip(1)) + 0.5).clip(0, 255).astype(np.uint8)
+    return replace(view, image=image, posture=view.posture.moved(corner, scale))
 
 
 @kernel
