@@ -143,7 +143,8 @@ class UNet(nn.Module):
 
 def _picture(logits: Tensor) -> Tensor:
     """Tanh for the colour, centred on grey, and a sigmoid for the silhouette."""
-    return torch.cat([0.5 + logits[:, :3].tanh(), logits[:, 3:].sigmoid()], dim=1)
+    halved = logits.new_tensor([1, 1, 1, 0.5])[:, None, None]  # a sigmoid is (1 + tanh(x / 2)) / 2
+    return 0.5 + halved * (halved * logits).tanh()
 
 
 def part_prior(inputs: Inputs) -> Tensor:

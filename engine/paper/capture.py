@@ -23,6 +23,7 @@ from .rerender import Cloud, cloud_of, frame_cloud, rerender
 from .selector import select, stacked
 
 STAGES = "cloud", "calibration", "warp", "output"
+HAZE = 0.03  # of alpha, cut from each end: a sigmoid never reaches 0 or 1, and would veil the whole box
 BODY = list(PARTS).index("body")
 UNSEEN = 0.7  # the cosine to the nearest calibration image's torso below which a side is missing
 SIDES = {"front": (0, 0, -1), "left side": (-1, 0, 0), "back": (0, 0, 1), "right side": (1, 0, 0)}  # that torso's way
@@ -76,6 +77,7 @@ class PaperCapture:
             inputs = network_inputs(view, self._calibration(select(self._postures, view.posture)), design.mask_size)
             with torch.inference_mode():
                 output, warp = self.network(inputs)
+                output[:, 3] = (output[:, 3] - HAZE) / (1 - 2 * HAZE)
                 drawn = inputs.cloud, inputs.textures[:, BODY], warp.image if warp else 0 * output, output
                 for name, image in images.items():
                     paste(drawn[STAGES.index(name)][0], framing, image)
