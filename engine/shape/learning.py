@@ -36,9 +36,9 @@ def learn(features: np.ndarray, targets: np.ndarray, unit: float, seed: int, pro
         mean, log_variance = network.encode(inputs[:, batch])
         deviation = (0.5 * log_variance).exp()
         misses = network.decoder(mean + deviation * torch.randn(mean.shape, generator=generator)) - outputs[:, batch]
-        divergence = 0.5 * (mean.square() + deviation.square() - 1 - log_variance).sum()
+        spread = divergence(mean, log_variance)
         optimiser.zero_grad()
-        (unit * misses.square().sum() / len(batch) + divergence / (len(batch) * width)).backward()
+        (unit * misses.square().sum() / len(batch) + spread / (len(batch) * width)).backward()
         optimiser.step()
 
     everything = torch.arange(frames)
@@ -67,6 +67,11 @@ def learn(features: np.ndarray, targets: np.ndarray, unit: float, seed: int, pro
         torch.set_num_threads(threads)
     progress(STAGE, EPOCHS, EPOCHS)
     return _network([tensor.detach().numpy() for tensor in tensors])
+
+
+def divergence(mean: torch.Tensor, log_variance: torch.Tensor) -> torch.Tensor:
+    """The summed KL divergence of these Gaussians from the unit normal."""
+    return 0.5 * (mean.square() + (0.5 * log_variance).exp().square() - 1 - log_variance).sum()
 
 
 def _network(arrays: list) -> Network:

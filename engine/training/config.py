@@ -47,6 +47,7 @@ class Config(BaseModel):
     discriminator_rate: Amount = 1e-6
     calibration_frames: Count = 10  # drawn at random for the selector to choose from
     perceptual_every: Count = 1  # steps between those that have the VGG and GAN losses
+    large_crops: bool = False  # every other step takes a quarter as many, twice as wide, unless it has the GAN loss
     shuffle_colors: bool = False
 
     def digest(self) -> str:

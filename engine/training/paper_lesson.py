@@ -12,7 +12,7 @@ from .config import Config
 from .losses import VGG_BLOCKS, Perceptual, over
 from .paper_shards import PaperCrops
 
-EXAMINED, EXAMINED_SIZE = 32, 192  # validation crops, and their pixels
+EXAMINED, EXAMINED_SIZE = 24, 256  # validation crops, and their pixels
 FIRST_BLOCK = {"warp": 1, "blend": 0}  # of VGG's, counted from 0: a calibration image lacks the finest detail
 
 
@@ -53,9 +53,11 @@ class PaperLesson:
     def losses(self, step: int, rng: np.random.Generator) -> tuple[dict[str, Tensor], Tensor | None]:
         """Pictures are compared over a random backdrop, so that colour and alpha are right on any set."""
         config = self._config
-        inputs, true = self._training.batch(config.batch, config.crop, rng)
+        # In a small crop, the deep layers always see its border, as they never do in a whole picture.
+        side = 2 if config.large_crops and step % config.perceptual_every % 2 else 1
+        inputs, true = self._training.batch(max(config.batch // side**2, 1), side * config.crop, rng)
         output, warp = self.network(inputs)
-        backdrop = true.new_tensor(rng.uniform(0.2, 0.8, (config.batch, 3, 1, 1)))
+        backdrop = true.new_tensor(rng.uniform(0.2, 0.8, (len(true), 3, 1, 1)))
         pictures, goal = {"blend": over(output, backdrop)}, over(true, backdrop)
         terms = {"blend_alpha": l1_loss(output[:, 3], true[:, 3])}
         if warp:

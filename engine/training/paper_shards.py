@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from torch import Tensor
 
-from ...models.paper import Inputs
+from ...models.paper import PARTS, Inputs
 from ..camera import Camera
 from ..camera_file import read_cameras
 from ..evaluation.case import true_view
@@ -25,7 +25,7 @@ from .examples import sensor_view
 
 SENSOR_VIEWS = 0.25, 0.75  # shares of the take at which the sensor's own picture is a true view
 SMALLEST_CROP = 0.85  # of the network's input size; the crop is then resized to that
-GRID = 8  # pixels between the places that a crop can be centred on
+ANYWHERE = 0.25  # the share of crops that are placed with no regard to the performer
 POSTURE = "pixels", "pixel", "facing"
 
 
@@ -43,7 +43,7 @@ def write_paper_shard(path: Path, case: Path, take: Footage, bank: Footage) -> N
     for frame, camera, true in true_views():
         if (cloud := clouds(frame)) and (framing := frame_cloud(cloud, camera)):
             true = _resized(true[framing.box], framing.size)
-            if true[::GRID, ::GRID, 3].any():
+            if true[..., 3].any():
                 view = rerender(cloud, framing.camera, framing.pixel)
                 tensors |= {f"view/{len(views)}": view.image, f"truth/{len(views)}": true}
                 views.append(view)
@@ -66,13 +66,21 @@ def _resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 class _Example:
     view: Rerendering
     true: np.ndarray  # [H, W, 4] uint8
-    centres: np.ndarray  # [N, 2], columns and rows on the performer
     bank: list[np.ndarray]
     bank_postures: Posture
 
 
+def _place(view: Rerendering, rng: np.random.Generator) -> np.ndarray:
+    """A pixel for a crop to hold. The truth has no say, or the networks would learn that an empty crop hides someone."""
+    if rng.random() < ANYWHERE:
+        return rng.uniform(0, view.image.shape[1::-1])
+    groups = [*PARTS.values(), PARTS["head"], PARTS["body"], PARTS["body"]]
+    corners = view.posture.pixels[list(groups[rng.integers(len(groups))])]
+    return rng.dirichlet(np.ones(len(corners))) @ corners
+
+
 class PaperCrops:
-    """Random crops that hold some of the performer. The shards are mapped, not loaded."""
+    """Random crops, mostly of the performer. The shards are mapped, not loaded."""
 
     def __init__(self, shards: list[Path], config: Config, device: torch.device) -> None:
         self._examples, self._config, self._device = [], config, device
@@ -82,8 +90,7 @@ class PaperCrops:
             bank = [arrays[f"bank/{index}"] for index in range(len(postures.pixel))]
             for index, confidence in enumerate(arrays["view/confidence"]):
                 view, true = Rerendering(arrays[f"view/{index}"], confidence, views[index]), arrays[f"truth/{index}"]
-                centres = GRID * np.argwhere(true[::GRID, ::GRID, 3])[:, ::-1]
-                self._examples.append(_Example(view, true, centres, bank, postures))
+                self._examples.append(_Example(view, true, bank, postures))
 
     def batch(self, count: int, size: int, rng: np.random.Generator) -> tuple[Inputs, Tensor]:
         """What the networks take, and the true RGBA [count, 4, size, size]."""
@@ -95,7 +102,7 @@ class PaperCrops:
         pool = rng.permutation(len(example.bank))[: config.calibration_frames]
         chosen = pool[select(example.bank_postures[pool], example.view.posture)]
         scale = 1 / rng.uniform(SMALLEST_CROP, 1)
-        corner = example.centres[rng.integers(len(example.centres))] - rng.uniform(0.1, 0.9, 2) * size / scale
+        corner = _place(example.view, rng) - rng.uniform(0.1, 0.9, 2) * size / scale
         spare = np.array(example.true.shape[1::-1]) - size / scale
         corner = corner.clip(np.minimum(spare, 0), np.maximum(spare, 0))
         view = cropped(example.view, corner, scale, (size, size))

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 import trimesh
+from torch.distributions import Normal, kl_divergence
 
 from vcap.engine.errors import VCapError
 from vcap.engine.motion.bvh import read_bvh, write_bvh
 from vcap.engine.motion.rotations import X, about
 from vcap.engine.shape.driving import Playback, blend, drive
+from vcap.engine.shape.learning import divergence
 from vcap.engine.shape.mesh_files import read_meshes
 from vcap.engine.shape.meshes import Look, Meshes
 from vcap.engine.shape.model_file import load_model
@@ -29,6 +32,13 @@ def test_the_direct_decoder_learns_the_vertices(filmed):
     direct = train(filmed[0][:46:2], filmed[1][:46:2], direct=True)
     assert mean_error(direct, filmed[0][1::2], filmed[1][1::2]) < 10
     assert mean_error(replace(direct, corrections=None), filmed[0][1::2], filmed[1][1::2]) > 30
+
+
+def test_the_divergence_is_from_a_unit_normal():
+    codes = Normal(torch.tensor([0.0, 1.5, -2]), torch.tensor([1.0, 0.3, 2]))
+    assert divergence(codes.mean, codes.variance.log()) == pytest.approx(
+        float(kl_divergence(codes, Normal(0, 1)).sum())
+    )
 
 
 def test_held_out_frames_change_nothing(filmed):

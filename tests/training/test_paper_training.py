@@ -95,6 +95,11 @@ def test_each_example_has_ten_random_calibration_frames_and_a_random_crop(shard,
     assert 0.85 <= min(pixels) < 0.87 and 0.98 < max(pixels) <= 1
 
 
+def test_some_crops_are_empty_so_that_the_background_is_learnt(shard, work):
+    crops = paper_shards.PaperCrops([shard], read_config(work / "tiny.toml"), CPU)
+    assert 0.05 < (crops.batch(60, 32, np.random.default_rng(0))[1][:, 3].amax(dim=(1, 2)) == 0).float().mean() < 0.5
+
+
 def test_the_published_recipe_is_adam_with_l2_regularisation():
     config, layer = read_config(RECIPES / "paper-published.toml"), torch.nn.Linear(1, 1)
     assert (config.design, config.learning_rate, config.discriminator_rate, config.l2) == (Design(), 1e-5, 1e-6, 1e-5)

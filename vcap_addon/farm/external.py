@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..performer import part
-from ..sources import FIELDS, stored_path
+from ..sources import PATH_FIELDS, stored_path
 
 BLOCKS = "images", "movieclips", "sounds", "fonts", "volumes", "cache_files", "libraries"
 _NUMBER = re.compile(r"<UDIM>|<UVTILE>|\d+(?=\D*$)")
@@ -47,9 +47,9 @@ def blender_files() -> Iterator[External]:
 
 
 def recording_files(performers: list[bpy.types.Object]) -> Iterator[External]:
-    """Their takes and banks, with any folders of mattes and depth."""
+    """Their takes and banks, with any folders of mattes and depth, and weights of their own."""
     for holder in dict.fromkeys(item for each in performers for item in (each, part(each, "bank")) if item):
-        for field in FIELDS:
+        for field in PATH_FIELDS:
             if path := stored_path(holder, field):
                 yield External(holder, holder.vcap, field, path)
 
