@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from ..models import blender, paper
 from .errors import VCapError
@@ -28,7 +28,7 @@ def write_weights(path: Path, network: torch.nn.Module) -> None:
         about = {"method": "paper", "design": json.dumps(asdict(network.design))}
     tensors = {name: tensor.half().contiguous().cpu() for name, tensor in network.state_dict().items()}
     with atomic(path) as scratch:
-        save_file(tensors, scratch, about | {"version": VERSIONS[about["method"]][-1]})
+        scratch.write_bytes(save(tensors, about | {"version": VERSIONS[about["method"]][-1]}))
 
 
 def weights_digest(method: str, path: Path | None) -> str:

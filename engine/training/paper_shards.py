@@ -71,7 +71,7 @@ class _Example:
 
 
 def _place(view: Rerendering, rng: np.random.Generator) -> np.ndarray:
-    """A pixel for a crop to hold. The truth has no say, or the networks would learn that an empty crop hides someone."""
+    """A pixel for a crop to hold. If the truth had a say, the networks would learn that empty crops hide someone."""
     if rng.random() < ANYWHERE:
         return rng.uniform(0, view.image.shape[1::-1])
     groups = [*PARTS.values(), PARTS["head"], PARTS["body"], PARTS["body"]]
