@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ...models.paper import PARTS
+from ...models.paper import PARTS, Generator, Inputs
 from ..camera import Camera
 from ..capture import find_performer, footage_notes
 from ..choices import AUTOMATIC, Choices
@@ -16,7 +16,8 @@ from ..parallel import in_order, shared_results
 from ..preparation import Footage
 from ..progress import Progress, silent
 from ..recordings import Source
-from ..rendering.view import paste, share_cores
+from ..rendering.device import infer
+from ..rendering.view import paste
 from ..weights import load_generator, weights_digest
 from .calibration import bank_posture, calibration_of, network_inputs
 from .rerender import Cloud, cloud_of, frame_cloud, rerender
@@ -29,6 +30,19 @@ UNSEEN = 0.7  # the cosine to the nearest calibration image's torso below which 
 SIDES = {"front": (0, 0, -1), "left side": (-1, 0, 0), "back": (0, 0, 1), "right side": (1, 0, 0)}  # that torso's way
 
 
+class _Pictures(torch.nn.Module):
+    """From the fields of one view's `Inputs` to its warp and its output, [2, 4, H, W]."""
+
+    def __init__(self, generator: Generator) -> None:
+        super().__init__()
+        self.generator = generator
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        output, warp = self.generator(Inputs(*inputs))
+        output[:, 3] = (output[:, 3] - HAZE) / (1 - 2 * HAZE)
+        return torch.cat([warp.image if warp else 0 * output, output])
+
+
 class PaperCapture:
     """Frames count from 0. Positions and cameras are in the take's world."""
 
@@ -38,7 +52,7 @@ class PaperCapture:
         """With no bank, the take is its own. The bank's `skipped` frames are never selected."""
         self.take, self.footage, self.bank = footage.recording, footage, bank
         self.stage_from_world = footage.placement.stage_from_world
-        self.network, source = load_generator(weights), bank or footage
+        self._network, source = _Pictures(load_generator(weights)), bank or footage
         self.key = f"{footage.key} {source.key} {sorted(skipped)} {weights_digest('paper', weights)}"
         frames = [frame for frame in source.detections.found if frame not in skipped]
         if not frames:
@@ -69,18 +83,15 @@ class PaperCapture:
         if np.linalg.det(camera.world_from_camera) < 0:  # keypoints seen in a mirror would face the other way
             mirrored = self.stages(frame, _mirrored(camera), wanted)
             return {name: image[:, ::-1].copy() for name, image in mirrored.items()}
-        share_cores()
-        cloud, design = self.cloud(frame), self.network.design
+        cloud, design = self.cloud(frame), self._network.generator.design
         images = {name: np.zeros((camera.height, camera.width, 4), np.uint8) for name in wanted}
         if framing := frame_cloud(cloud, camera):
             view = rerender(cloud, framing.camera, framing.pixel)
             inputs = network_inputs(view, self._calibration(select(self._postures, view.posture)), design.mask_size)
-            with torch.inference_mode():
-                output, warp = self.network(inputs)
-                output[:, 3] = (output[:, 3] - HAZE) / (1 - 2 * HAZE)
-                drawn = inputs.cloud, inputs.textures[:, BODY], warp.image if warp else 0 * output, output
-                for name, image in images.items():
-                    paste(drawn[STAGES.index(name)][0], framing, image)
+            warp, output = infer(self._network, *vars(inputs).values())
+            drawn = dict(zip(STAGES, (inputs.cloud[0], inputs.textures[0, BODY], warp, output), strict=True))
+            for name, image in images.items():
+                paste(drawn[name], framing, image)
         return images
 
     def _measure(self, frame: int) -> Cloud:

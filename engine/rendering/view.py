@@ -88,11 +88,6 @@ def _memory(camera: Camera) -> np.ndarray:
     return _kept.memory
 
 
-def share_cores() -> None:
-    if threading.current_thread() is not threading.main_thread():
-        torch.set_num_threads(1)  # views are being rendered side by side, and torch's own threads would spin
-
-
 def paste(drawn: torch.Tensor, framing: Framing, image: np.ndarray) -> None:
     """Put straight RGBA [4, h, w], as the framing's camera drew it, in its place in the uint8 image."""
     drawn, target = drawn.permute(1, 2, 0).clamp(0, 1), image[framing.box]

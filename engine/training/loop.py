@@ -17,6 +17,7 @@ from ..evaluation.case import BACKDROP
 from ..evaluation.metrics import psnr
 from ..files import atomic
 from ..progress import Progress
+from ..rendering.device import has_bfloat16
 from .cluster import Cluster
 from .config import Config
 from .losses import over
@@ -91,7 +92,7 @@ def _has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return has_bfloat16()
 
 
 def _examined(lesson: Lesson) -> dict[str, np.ndarray]:
