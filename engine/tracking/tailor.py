@@ -16,8 +16,12 @@ from .anchors import anchor
 from .observation import Observation
 from .solver import Evidence, eliminate_pose, pose_jacobian, pose_system
 
-INDEPENDENT_POSES = 6  # however many frames there are, they say no more than this many unrelated ones
-ROUNDS = (0.015, 0.012), (0.01, 0.008), (0.008, 0.008)  # tolerances, metres; the pattern is matched anew for each
+INDEPENDENT_POSES = 4  # however many frames there are, they say no more than this many unrelated ones
+ROUNDS = (
+    (0.015, 0.012),
+    (0.01, 0.008),
+    *[(0.008, 0.008)] * 2,
+)  # tolerances, metres; the pattern is matched anew for each
 HABIT = 0.3  # how much the usual pose counts in each frame
 SYMMETRY = 0.7  # the correlation between a person's left and right
 
@@ -40,7 +44,7 @@ def fit_tailoring(plain: Surface, texture: Texture, frames: Sequence[tuple[Obser
     changed = changes(plain.rig, plain.rig.points, plain.rig.binding)
 
     def gather(surface: Surface, frame: tuple[Observation, Pose]) -> Evidence:
-        return fine_evidence(surface.rig, frame[0], anchor(surface, texture, frame[1], frame[0]))
+        return fine_evidence(surface.rig, frame[0], anchor(surface, texture, frame[1], frame[0], quick=True))
 
     def reduced(rig: Rig, tolerance: float, frame: tuple[Evidence, Pose]) -> tuple[np.ndarray, np.ndarray]:
         evidence, pose = frame
