@@ -13,8 +13,7 @@ from ..body.template import load_template
 from ..geometry.mesh import unit
 from ..parallel import in_order
 from ..progress import Progress, steps
-from ..tracking.align import POSE_TOLERANCES, align_cloth, fine_evidence
-from ..tracking.anchors import anchor
+from ..tracking.align import align_cloth, align_pose
 from ..tracking.depth_pulls import depth_pulls
 from ..tracking.nonrigid import Give, at_rest, build_graph, fit_offsets
 from ..tracking.observation import Observation
@@ -60,10 +59,7 @@ def build_performer(views: list[Observation], progress: Progress) -> Performer:
     texture = fuse_texture(surface, views, [surface.still(pose) for pose in poses], AMBIENT, restless)
 
     def align(view: tuple[Observation, Pose]) -> State:
-        seen, pose = view
-        evidence = fine_evidence(surface.rig, seen, anchor(surface, texture, pose, seen))
-        pose = fit_pose(surface.rig, pose, evidence, POSE_TOLERANCES, held)
-        return align_cloth(surface, texture, seen, pose)
+        return align_cloth(surface, texture, view[0], align_pose(surface, texture, *view, held))
 
     for _ in stages:
         held = Expectation(fit.held.angles, held_spread(poses, fit.held.angles))

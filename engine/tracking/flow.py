@@ -32,7 +32,10 @@ def match_pattern(
 
     matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     matcher.setFinestScale(int(quick))
-    matcher.setGradientDescentIterations(8 if quick else 16)
+    if quick:  # patches half as wide cover the same cloth
+        matcher.setPatchSize(4)
+        matcher.setPatchStride(2)
+        matcher.setGradientDescentIterations(6)
     matcher.setVariationalRefinementIterations(0)
     before, after = ((128 + 2 * image).clip(0, 255).astype(np.uint8) for image in (drawn, filmed))
     flow = matcher.calc(before, after, np.empty(0))

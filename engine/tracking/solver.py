@@ -25,6 +25,13 @@ _MIRRORED = np.array(
 )
 USUAL = (np.eye(ANGLES) + 2 * _MIRRORED.T @ _MIRRORED) / SPREAD**2
 
+FineSteps = Sequence[tuple[float, float]]
+"""Each step's tolerance in metres, and its stride: the multiple of the Gauss-Newton step that is taken.
+
+Depth is matched afresh at each step, so its equations resist a sliding that costs nothing, and plain steps fall short.
+Long strides make up for that, and short ones settle what those overshoot, as in Chebyshev's iteration.
+"""
+
 Evidence = Callable[[Posed, float], Pulls]
 """The pulls on a posed rig, at a tolerance in metres."""
 

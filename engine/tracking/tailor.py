@@ -17,11 +17,7 @@ from .observation import Observation
 from .solver import Evidence, eliminate_pose, pose_jacobian, pose_system
 
 INDEPENDENT_POSES = 4  # however many frames there are, they say no more than this many unrelated ones
-ROUNDS = (
-    (0.015, 0.012),
-    (0.01, 0.008),
-    *[(0.008, 0.008)] * 2,
-)  # tolerances, metres; the pattern is matched anew for each
+ROUNDS = (0.015, 0.012), (0.01, 0.008), (0.008, 0.008), (0.008, 0.008)  # tolerances, metres; each matches anew
 HABIT = 0.3  # how much the usual pose counts in each frame
 SYMMETRY = 0.7  # the correlation between a person's left and right
 

@@ -19,14 +19,14 @@ from .hidden import bridge_hidden, limbs_in_view
 from .observation import Observe
 from .rough import Moment, follow, reconsider
 from .search import HELD, SEARCH_SPACING, Fit
-from .solver import DAMPING, Equations, Expectation, pose_equations
+from .solver import DAMPING, Equations, Expectation, FineSteps, pose_equations
 from .tailor import fit_tailoring
 from .window import step_together, without_snaps
 
 WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
-ROUNDS = (0.015, 0.01), (0.008,)  # tolerances, metres
+ROUNDS: tuple[FineSteps, FineSteps] = [(0.015, 1.4), (0.01, 3)], [(0.008, 2.4), (0.008, 1.2)]
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
@@ -94,11 +94,11 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment], d
     before: list[Pose] = [moment.fit.pose for moment in settled]
     times = np.array([moment.time for moment in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for again, tolerances in zip((0, due), ROUNDS, strict=True):
+    for again, schedule in zip((0, due), ROUNDS, strict=True):
         anchors = list(in_order(partial(match, again), range(len(window))))
-        for tolerance in tolerances:
+        for tolerance, stride in schedule:
             equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
-            poses = step_together(before + poses, equations, times)[len(settled) :]
+            poses = step_together(before + poses, equations, times, stride)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
     return [
         replace(moment, fit=replace(moment.fit, pose=pose), anchors=matched)

@@ -16,8 +16,8 @@ FASTEST = 90  # metres per second squared, of a hand or foot relative to the hip
 SMOOTHING_ROUNDS = 20
 
 
-def step_together(poses: list[Pose], equations: list[Equations], times: np.ndarray) -> list[Pose]:
-    """One Gauss-Newton step on all the poses, with their own equations and a cost on speed and acceleration."""
+def step_together(poses: list[Pose], equations: list[Equations], times: np.ndarray, stride: float = 1) -> list[Pose]:
+    """`stride` times a Gauss-Newton step on all the poses, by their equations and a cost on speed and acceleration."""
     count = len(poses)
     bands = np.zeros((2 * PARAMETERS + 1, count, PARAMETERS))  # the lower form that solveh_banded takes
     vector = np.array([each.vector for each in equations])
@@ -43,7 +43,7 @@ def step_together(poses: list[Pose], equations: list[Equations], times: np.ndarr
                     derivative[:, lag:] * derivative[:, : count - lag]
                 ).T @ weights
     steps = solveh_banded(bands.reshape(len(bands), -1)[: vector.size], vector.ravel(), lower=True)
-    return [pose.moved(step) for pose, step in zip(poses, steps.reshape(count, -1), strict=True)]
+    return [pose.moved(stride * step) for pose, step in zip(poses, steps.reshape(count, -1), strict=True)]
 
 
 def without_snaps(skeleton: Skeleton, poses: list[Pose], times: np.ndarray, fixed: int) -> list[Pose]:
