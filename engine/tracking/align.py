@@ -33,10 +33,10 @@ def align_pose(surface: Surface, texture: Texture, seen: Observation, pose: Pose
     return fit_pose(surface.rig, pose, evidence, POSE_TOLERANCES, expected)
 
 
-def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pose, quick: bool = False) -> State:
+def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pose) -> State:
     """The skeleton stays as it is: all that it leaves unexplained goes into the offsets."""
     rig, graph, state = surface.rig, surface.graph, surface.still(pose)
-    anchors = anchor(surface, texture, pose, seen, quick)
+    anchors = anchor(surface, texture, pose, seen)
 
     def measure(offsets: np.ndarray, tolerance: float) -> tuple[Posed, Pulls]:
         posed = rig.pose(pose, graph.binding.blend(offsets))

@@ -23,7 +23,7 @@ def match_pattern(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """How R pixels of the grey picture `drawn` move to `filmed`, twice over: moves, directions [2R, 2] and weights.
 
-    A `quick` match is made at half the size. That serves to track a take, but not to fuse a bank.
+    A `quick` match is made at half the size. That serves to pose a take's frames, but not for cloth or a bank.
     """
     both, window = mask.astype(np.float32), (2 * round(SHADING / pixel) + 1,) * 2
     share = 1 / (cv2.blur(both, window) + np.float32(1e-3))

@@ -1,6 +1,6 @@
 """Rough poses for a take's frames: near enough for the fine solver, with every limb in the right place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +8,11 @@ from scipy.ndimage import median_filter
 
 from ..body.rig import Rig
 from ..body.skeleton import LIMBS, SPREAD, Pose
+from ..parallel import in_order
 from .anchors import Anchors
-from .observation import Observation
+from .observation import Observation, Observe
 from .search import CLEARLY_BETTER, CLOSING_IN, Fit, Search
-from .solver import Expectation
+from .solver import Expectation, fit_pose
 
 LOST_SECONDS = 0.3  # after a longer gap the last pose is no guide
 DRIFT = 8  # a joint's likely change in a second, in its usual spreads
@@ -27,19 +28,25 @@ class Moment:
     anchors: Anchors | None = None  # once the fine solver has matched them
 
 
-def follow(
-    rig: Rig, held: np.ndarray, observations: Iterable[Observation | None], times: np.ndarray, up: np.ndarray
-) -> Iterator[Moment]:
+def follow(rig: Rig, held: np.ndarray, observe: Observe, times: np.ndarray, up: np.ndarray) -> Iterator[Moment]:
     """Rough poses, each found from the last one and from its own keypoints; gaps are filled in straight lines."""
+
+    def afresh(index: int) -> tuple[Observation, Pose] | None:
+        if (seen := observe(index)) is None:
+            return None
+        search = Search(rig, seen)
+        return seen, fit_pose(rig, search.on_keypoints(seen.keypoints), search.evidence, CLOSING_IN)
+
     last: list[Moment] = []
     missed: list[float] = []
-    for time, seen in zip(times.tolist(), observations, strict=True):
-        if seen is None:
+    for time, found in zip(times.tolist(), in_order(afresh, range(len(times))), strict=True):
+        if found is None:
             missed.append(time)
             continue
+        seen, fresh = found
         following = last and time - last[-1].time < LOST_SECONDS
         fit = (
-            _follow(rig, seen, last, time)
+            _follow(rig, seen, fresh, last, time)
             if following
             else Search(rig, seen).from_nothing(Expectation(held, SPREAD), up)
         )
@@ -70,10 +77,10 @@ def _joints(rig: Rig, pose: Pose) -> np.ndarray:
     return rig.skeleton.articulate(pose)[0][:, :3, 3]
 
 
-def _follow(rig: Rig, seen: Observation, last: list[Moment], time: float) -> Fit:
+def _follow(rig: Rig, seen: Observation, on_keypoints: Pose, last: list[Moment], time: float) -> Fit:
     start, expected = _predict(last, time)
     search = Search(rig, seen, _joints(rig, start))
-    fit, fresh = search.refine(start, expected, CLOSING_IN[1:]), search.refine(search.on_keypoints(seen.keypoints))
+    fit, fresh = search.refine(start, expected, CLOSING_IN[1:]), search.judge(on_keypoints)
     if fresh.misfit < fit.misfit - CLEARLY_BETTER:
         fit, fresh = fresh, fit
     return search.recover(search.swap_limbs(fit, [fresh.pose], expected))

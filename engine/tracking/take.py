@@ -36,7 +36,7 @@ def rough_fits(
 ) -> list[Fit]:
     """A pose for every frame, good to a centimetre. Those with no observation are bridged from their neighbours."""
     rig = performer.surface.rig.thinned(SEARCH_SPACING)
-    moments = follow(rig, performer.held, in_order(observe, range(len(times))), times, up)
+    moments = follow(rig, performer.held, observe, times, up)
     fits, in_view, frames = [], [], steps(range(len(times)), "Following the performer", progress)
     for _, moment in zip(frames, _windowed(moments, partial(reconsider, rig)), strict=True):
         fits.append(moment.fit)
@@ -108,4 +108,4 @@ def _refine(performer: Performer, settled: list[Moment], window: list[Moment], d
 
 def _finish(performer: Performer, moment: Moment) -> State:
     seen, pose, surface = moment.seen, moment.fit.pose, performer.surface
-    return align_cloth(surface, performer.texture, seen, pose, quick=True) if seen else surface.still(pose)
+    return align_cloth(surface, performer.texture, seen, pose) if seen else surface.still(pose)
