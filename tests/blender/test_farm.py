@@ -168,3 +168,11 @@ def test_chunks_of_oddly_named_cameras_stay_inside_the_folder(performer, add_cam
     assert all({file.stem for file in folder.iterdir()} == {"0001", "0003", "0005"} for folder in out.iterdir())
     assert not run("render", "-o", out) and "Wrote 0 images" in run.out
     assert "video cannot be written in chunks" in run("render", "--chunk", "1/2", "--format", "mp4", "-o", out)
+
+
+def test_the_add_on_shows_the_caches_size_and_clears_it(scene, run, tmp_path, monkeypatch):
+    monkeypatch.setenv("VCAP_CACHE", str(tmp_path))
+    (entry := tmp_path / "tracks" / ("0" * 24)).mkdir(parents=True)
+    (entry / "states.npy").write_bytes(bytes(3_000_000)), entry.with_suffix(".lock").touch()
+    assert not run("cache") and "3 MB in 1 entry" in run.out
+    assert bpy.ops.vcap.clear_cache() == {"FINISHED"} and not entry.exists()
