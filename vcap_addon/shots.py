@@ -17,6 +17,7 @@ from .folders import folder_names
 from .jobs import Job, Outcome, Status
 from .performer import sources_of
 from .planning import find_cast, frame_range, read_frames
+from .resting import resting
 from .sources import resolve
 from .timing import scene_fps
 
@@ -71,7 +72,8 @@ def plan_shots(
     folders = dict(
         zip((item.name_full for item in candidates), folder_names([item.name for item in candidates]), strict=True)
     )
-    sights = yield from read_frames(scene, cast, cameras, frames)
+    with resting(cast):
+        sights = yield from read_frames(scene, cast, cameras, frames)
     showing = [index for index in range(len(cast)) if any(sight.views[index] for sight in sights)]
     for sight in sights:
         name = CUT if as_cut else folders[sight.camera]

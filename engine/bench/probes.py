@@ -17,8 +17,10 @@ from ..camera import Camera
 from ..camera_file import NamedView, write_cameras
 from ..capture import Capture, fit_performer, prepare
 from ..errors import VCapError
+from ..methods import AnyCapture
 from ..motion.bvh import read_bvh
 from ..orbit import orbit_cameras
+from ..paper.capture import prepare_paper
 from ..parallel import in_order
 from ..png import write_png
 from ..recordings import open_recording
@@ -81,7 +83,7 @@ def views(take: Path, bank: Path | None, out: Path, repeats: int) -> Results:
     capture, results = prepare(take, bank), {}
     for name, size in (("one", SIZE), ("uhd", UHD)):
         orbit = _orbit(capture, size)
-        some, times = orbit[:: len(orbit) // VIEWS], []
+        some, times = orbit[:: -(-len(orbit) // VIEWS)], []
         for frame, camera in some:
             capture.render(frame, replace(camera, width=1, height=1))  # reads the frame
             times += [seconds(capture.render, frame, camera) for _ in range(repeats if size == SIZE else 1)]
@@ -95,6 +97,12 @@ def views(take: Path, bank: Path | None, out: Path, repeats: int) -> Results:
     results["again"] = seconds(_write, capture, shots, out / "0")
     counts = {"shared": len(orbit), "written": len(shots), "again": len(shots)}
     return {name: value / counts.get(name, 1) for name, value in results.items()}
+
+
+def paper(take: Path, bank: Path | None) -> Results:
+    capture = prepare_paper(take, bank)
+    orbit = _orbit(capture, SIZE)
+    return {"view": median_seconds(lambda view: capture.render(*view), orbit[:: -(-len(orbit) // VIEWS)])}
 
 
 def stages(take: Path, bank: Path | None, cache: Path, out: Path | None = None) -> Results:
@@ -139,7 +147,7 @@ def generate(model: Path, motion: Path, length: float) -> Results:
     return {"frame": (time.perf_counter() - began) / count}
 
 
-def _orbit(capture: Capture, size: tuple[int, int]) -> list[tuple[int, Camera]]:
+def _orbit(capture: AnyCapture, size: tuple[int, int]) -> list[tuple[int, Camera]]:
     """One turn, with a new frame for each view."""
     return list(dict(orbit_cameras(capture, size, range(min(len(capture.take), TAKE_FRAMES)))).items())
 

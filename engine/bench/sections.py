@@ -37,6 +37,8 @@ def view(bench: Bench) -> Rows:
         yield Row(f"{case.name}: One 3840x2160 view", times["uhd"])
         yield Row("  over the 1280x1024 one", times["uhd"] / times["one"], "times", None, "<= 6")
         yield Row(f"{case.name}: Writing a 3840x2160 PNG", times["uhd png"])
+        run = bench.python("paper", case)
+        yield Row(f"{case.name}: One view by the paper's method, with reading", run.results["view"], peak=run.peak)
 
 
 def prepare(bench: Bench) -> Rows:

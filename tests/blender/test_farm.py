@@ -12,6 +12,7 @@ import pytest
 from vcap.engine.exporting.pc2 import write_pc2
 from vcap.vcap_addon import command
 from vcap.vcap_addon.baking.place import own_folder
+from vcap.vcap_addon.resting import resting
 from vcap.vcap_addon.sources import stored_path
 
 
@@ -176,3 +177,14 @@ def test_the_add_on_shows_the_caches_size_and_clears_it(scene, run, tmp_path, mo
     (entry / "states.npy").write_bytes(bytes(3_000_000)), entry.with_suffix(".lock").touch()
     assert not run("cache") and "3 MB in 1 entry" in run.out
     assert bpy.ops.vcap.clear_cache() == {"FINISHED"} and not entry.exists()
+
+
+def test_meshes_rest_while_cameras_are_read_unless_a_camera_rides_on_one(performer, plan, posed):
+    before, camera = posed(performer, 20), bpy.context.scene.camera
+    with resting([performer]):
+        assert np.abs(posed(performer, 20) - before).max() > 0.1
+    np.testing.assert_array_equal(posed(performer, 20), before)
+    camera.parent, camera.parent_type, camera.parent_vertices[0] = performer, "VERTEX", 100
+    first, last = (picture.views[0].camera.position for picture in plan(names=camera.name, frames=[1, 20]).pictures)
+    moved = np.linalg.norm(posed(performer, 20)[100] - posed(performer, 1)[100])
+    assert moved > 0.01 and np.linalg.norm(last - first) == pytest.approx(moved, abs=1e-4)
