@@ -78,7 +78,7 @@ def tune_on_bank(
 ) -> Trained:
     """Fine-tune the default method's blender, from the shipped weights unless `start` names others."""
     config, vgg = _for_weights(config, start), vgg_weights()
-    capture = prepare(bank, None, None, progress)
+    capture = prepare(bank, None, None, progress, weights=start)
 
     def build(folder: Path) -> None:
         progress("Preparing views", 0, 0)

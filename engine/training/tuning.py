@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import torch
 
+from ...models.blender import EDGE, SENSOR_FACING
 from ..capture import Capture
 from ..geometry.image import nearest_set
 from ..geometry.raster import rasterize
@@ -51,9 +53,12 @@ def turned_view(capture: Capture, frame: int, true_frame: int) -> np.ndarray | N
     true = cv2.remap(matted_frame(capture.footage, true_frame), x, y, cv2.INTER_LINEAR) / np.float32(255)
     true[..., :3] *= carried[..., 3:]
     layers = draw_layers(capture.performer, live, framing.camera, framing.pixel)
-    # Where the true frame hides the point, the bank's own colour stands in, and teaches nothing.
-    front = rasterize(true_live.shape.vertices, true_live.faces, sensor).depth
-    front = cv2.remap(front, x, y, cv2.INTER_NEAREST)
-    hidden = (front > 0) & (raster.depth + carried[..., 2] > front + HIDDEN_BY)
-    true[hidden, :3] = layers[hidden, :3]
-    return np.dstack([layers, true.clip(0, 1)])[: framing.size[1], : framing.size[0]]
+    front = cv2.remap(rasterize(true_live.shape.vertices, true_live.faces, sensor).depth, x, y, cv2.INTER_NEAREST)
+    shown = (front > 0) & (raster.depth + carried[..., 2] < front + HIDDEN_BY)
+    # The live frame and the outline are more exact than this truth, so there the network keeps its own answer.
+    with torch.inference_mode():
+        kept = capture.blender(torch.from_numpy(layers).permute(2, 0, 1)[None])[0].permute(1, 2, 0).numpy()
+    unseen = (-4 * layers[..., SENSOR_FACING]).clip(0, 1)
+    share = shown * unseen * (4 * layers[..., EDGE] - 1).clip(0, 1) * (true[..., 3] > 0.99)
+    kept[..., :3] += share[..., None] * (true[..., :3] - kept[..., :3])
+    return np.dstack([layers, kept.clip(0, 1)])[: framing.size[1], : framing.size[0]]
