@@ -5,6 +5,7 @@ At width 1 their layers are the supplement's. Colours are sRGB from 0 to 1, and 
 
 from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -129,7 +130,8 @@ class UNet(nn.Module):
 
         They go along the full-sized skip connection. From random weights, learning that alone takes thousands of steps.
         """
-        first, last, skip = self.encode[0], self.decode[-1], self.decode[-2].out_channels
+        first, last = cast(list[nn.Conv2d], [self.encode[0], self.decode[-1]])
+        skip = last.in_channels - first.out_channels
         self.head.weight *= 0.1
         for layer, count in (first, 3 * len(sources)), (last, 3 * len(sources)), (self.head, 3):
             for tensor in layer.parameters():
