@@ -16,6 +16,7 @@ from .fusion.atlas import Atlas, build_atlas
 from .fusion.performer import Performer
 from .fusion.surface import State
 from .geometry.mesh import Mesh
+from .memory import release_memory
 from .parallel import one_thread_each, shared_results
 from .preparation import Footage, find_in_bank, find_in_frames, fit_bank, stored_state, track_take
 from .progress import Progress, silent
@@ -99,7 +100,9 @@ def prepare(
     with one_thread_each():
         fitted = fit_bank(source or footage, cache, progress, bank_choices.skipped)
         performer = stored.load(fitted / "performer.npz", Performer)
+        release_memory()
         tracked = track_take(footage, performer, fitted.key, cache, progress)
+        release_memory()
     notes = footage_notes(footage, source) + coverage_notes(performer, bank is not None)
     return Capture(footage, performer, tracked, notes, source, weights)
 

@@ -12,21 +12,23 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from .memory import release_memory
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1  # that a farm grants
 WORKERS = min(CORES, 8)  # more would only wait for the GIL, and hold more frames
-
-# Once glibc has had a block this large back, it keeps smaller ones for reuse rather than map each image afresh.
-np.empty(31 << 20, np.uint8)
+RELEASE_EVERY = 100  # items; releasing memory costs about as much as one
 
 
 def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, working a few items ahead, so that a long take is never in memory whole."""
     with ThreadPoolExecutor(WORKERS) as pool:
         pending: deque[Future[R]] = deque()
-        for item in items:
+        for count, item in enumerate(items, 1):
+            if count % RELEASE_EVERY == 0:
+                release_memory()
             pending.append(pool.submit(function, item))
             if len(pending) > WORKERS:
                 yield pending.popleft().result()
