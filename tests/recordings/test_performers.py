@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from vcap.engine.camera import Camera
 from vcap.engine.cli import app
 from vcap.engine.errors import VCapError
+from vcap.engine.methods import PREPARE
 from vcap.engine.recordings import Frame, Source, open_recording
 from vcap.engine.shots import check_destination
 from vcap.engine.survey import survey
@@ -80,7 +81,7 @@ def test_a_bank_may_be_a_range_of_the_takes_recording_or_come_from_another_senso
     def prepare(take, bank, *_, **__):
         raise LookupError(take, bank)
 
-    monkeypatch.setattr("vcap.engine.capture.prepare", prepare)
+    monkeypatch.setitem(PREPARE, "surface", prepare)
     take, other = written("loose").path, written("kinect").path
     for options, bank in [
         (["--bank-range", ":4"], Source(take, 0, 4, field_of_view=60)),
