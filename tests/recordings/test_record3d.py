@@ -60,7 +60,7 @@ def test_depth_fills_the_colour_image_and_nan_is_a_hole(tmp_path, top):
     expected = np.full((64, 48), 1.5)
     expected[:4, :4] = 0
     assert frame.depth == pytest.approx(expected)
-    assert frame.color[9, 9] == pytest.approx([200, 100, 0], abs=2)
+    assert frame.color[9, 9].tolist() == pytest.approx([200, 100, 0], abs=2)
 
 
 def test_converting_keeps_poses_times_lenses_and_up(tmp_path):
