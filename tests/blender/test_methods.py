@@ -1,23 +1,35 @@
 """The paper's method, and the user's own weights, in Blender."""
 
+import os
 import shutil
+import subprocess
 
 import bpy
 import numpy as np
 import OpenEXR
 import pytest
-import torch
 
 from vcap.engine.errors import VCapError
 from vcap.engine.messages import Preview
-from vcap.engine.weights import load_blender, write_weights
-from vcap.models.blender import Blender
 from vcap.vcap_addon.baking.job import find_due
 from vcap.vcap_addon.client import ask
 from vcap.vcap_addon.farm.external import recording_files
 from vcap.vcap_addon.jobs import run
 from vcap.vcap_addon.preview.feed import wanted_picture
 from vcap.vcap_addon.shots import render_shots
+
+REDDEN = """
+import pathlib, sys
+from vcap.engine.weights import load_blender, write_weights
+
+load_blender().unet.head.bias.data[4] += float(sys.argv[2])
+write_weights(pathlib.Path(sys.argv[1]), load_blender())
+"""
+
+
+def write_reddened(path, bias):
+    """In the engine's Python, since this one may have no torch."""
+    subprocess.run([os.environ["VCAP_PYTHON"], "-c", REDDEN, path, str(bias)], check=True)
 
 
 def frames_due():
@@ -57,14 +69,11 @@ def test_a_bake_carries_the_papers_picture(performer, shoot, f12, psnr):
 
 def test_own_weights_change_shots_and_bakes_and_move_with_the_file(performer, shoot, tmp_path):
     bpy.context.scene.frame_start = bpy.context.scene.frame_end = 10
-    shipped, path, reddish = shoot(10), tmp_path / "shot" / "hers.safetensors", Blender()
-    reddish.load_state_dict(load_blender().state_dict())
-    write_weights(path, reddish)
+    shipped, path = shoot(10), tmp_path / "shot" / "hers.safetensors"
+    write_reddened(path, 0)
     performer.vcap.weights = "//hers.safetensors"
     bpy.ops.vcap.bake()
-    with torch.no_grad():
-        reddish.unet.head.bias[4] += 2  # a fifth of full red
-    write_weights(path, reddish)
+    write_reddened(path, 2)  # a fifth of full red
     assert frames_due() == 1
     assert np.median((shoot(10) - shipped)[shipped[..., 3] > 250], axis=0) == pytest.approx([51, 0, 0, 0], abs=1.5)
 
