@@ -24,8 +24,8 @@ from .progress import Progress, steps
 from .recordings.recording import Recording
 from .rendering.live import fit_look
 from .survey import survey
-from .tracking.observation import FINEST_PIXEL, TRACKING_PIXEL, Observation, observe
-from .tracking.take import exact_states, learn_tailoring, rough_fits
+from .tracking.observation import TRACKING_PIXEL, Observation, observe
+from .tracking.take import exact_states, learn_tailoring, rough_poses
 
 BANK_FRAMES = 120  # looked at, however long the bank is
 BANK_VIEWS = 36  # of those, fused
@@ -54,7 +54,7 @@ class Footage:
     detections: Detections
     key: str  # names it in the cache
 
-    def observe(self, index: int, finest: float = FINEST_PIXEL) -> Observation | None:
+    def observe(self, index: int, finest: float | None = None) -> Observation | None:
         found = index in self.detections
         return observe(self.recording.frame(index), self.detections[index], finest) if found else None
 
@@ -109,11 +109,11 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
         frames = range(len(take.recording))
         row: list[tuple] = [("position", float, 3), ("rotation", float, (3, 3)), ("angles", float, ANGLES)]
         row.append(("offsets", np.float16, (len(performer.surface.graph.nodes), 3)))
-        look = partial(take.observe, finest=TRACKING_PIXEL)
-        fits = rough_fits(performer, look, take.recording.times, take.placement.floor.up, progress)
-        np.save(folder / "tailoring.npy", learn_tailoring(performer, look, fits))
-        tailored = performer.tailored(np.load(folder / "tailoring.npy"))
-        states = exact_states(tailored, look, take.recording.times, fits)
+        times, found = take.recording.times, take.detections.found
+        rough = rough_poses(performer, take.observe, times, found, take.placement.floor.up, progress)
+        np.save(folder / "tailoring.npy", tailoring := learn_tailoring(performer, take.observe, rough))
+        tailored = performer.tailored(tailoring)
+        states = exact_states(tailored, take.observe, times, rough)
         with (folder / "states.npy").open("wb") as file:
             header = {"descr": np.dtype(row).descr, "fortran_order": False, "shape": (len(frames),)}
             np.lib.format.write_array_header_1_0(file, header)
@@ -121,7 +121,7 @@ def track_take(take: Footage, performer: Performer, performer_key: str, cache: P
                 pose = state.pose
                 file.write(np.array((pose.position, pose.rotation, pose.angles, state.offsets), row).tobytes())
         rows = np.load(folder / "states.npy", mmap_mode="r")
-        spread = _spread(take.detections.found, LOOK_FRAMES)
+        spread, look = _spread(found, LOOK_FRAMES), partial(take.observe, finest=TRACKING_PIXEL)
         few = [(stored_state(rows[i]), seen) for i, seen in zip(spread, in_order(look, spread), strict=True) if seen]
         stored.save(folder / "look.npz", fit_look(tailored, few))
 

@@ -34,18 +34,26 @@ def tailored(rig: Rig, tailoring: np.ndarray) -> Rig:
 
 def reweighted(rig: Rig, points: np.ndarray, binding: Binding, tailoring: np.ndarray) -> Binding:
     """The skin weights of any points at rest."""
-    by_joint = np.einsum("njk,jk->nj", changes(rig, points, binding), tailoring[3 * JOINTS :].reshape(JOINTS, -1))
-    by_bone = np.take_along_axis(by_joint @ MOVED_BY[:, 1:].T, binding.indices, axis=1)
-    weights = binding.weights * np.exp(by_bone - by_bone.max(axis=1, keepdims=True))
+    shares = binding.blend(MOVED_BY[:, 1:])
+    rows, joints = np.nonzero((shares > 1e-5) & (shares < 1 - 1e-5))  # other joints change all of a point's bones alike
+    by_joint, amounts = np.zeros_like(shares), tailoring[3 * JOINTS :].reshape(JOINTS, -1).astype(np.float32)
+    changed = _changes(rig, points.take(rows, axis=0), joints, shares[rows, joints])
+    by_joint[rows, joints] = np.einsum("mk,mk->m", changed, amounts.take(joints, axis=0))
+    by_bone = np.take_along_axis(by_joint @ MOVED_BY[:, 1:].T.astype(np.float32), binding.indices, axis=1)
+    weights = binding.weights * np.exp(by_bone - by_bone[:, :1])
     return Binding(binding.indices, (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
 
 
-def changes(rig: Rig, points: np.ndarray, binding: Binding) -> np.ndarray:
-    """[N, JOINTS, CHANGES]: what each standard deviation adds to the logarithm of each joint's share."""
-    joints = rig.skeleton.articulate(Pose.at_origin(rig.rest_angles))[0][1:, :3, 3].astype(np.float32)
-    sides = ((points[:, None] - joints) / _RADII[:, None]).clip(-1.5, 1.5)
-    shares = binding.blend(MOVED_BY[:, 1:]).clip(0.02, 0.98)
-    return np.dstack([np.full_like(shares, REACH), LEAN * sides, CRISPNESS * np.log(shares / (1 - shares))])
+def changes(rig: Rig) -> np.ndarray:
+    """[N, JOINTS, CHANGES]: what each standard deviation adds to the logarithm of each joint's share in each point."""
+    return _changes(rig, rig.points[:, None], np.arange(JOINTS), rig.binding.blend(MOVED_BY[:, 1:]))
+
+
+def _changes(rig: Rig, points: np.ndarray, joints: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    places = rig.skeleton.articulate(Pose.at_origin(rig.rest_angles))[0][1:, :3, 3].astype(np.float32)
+    sides = ((points - places.take(joints, axis=0)) / _RADII[joints, None]).clip(-1.5, 1.5)
+    shares = shares.clip(0.02, 0.98)[..., None]
+    return np.concatenate([np.full_like(shares, REACH), LEAN * sides, CRISPNESS * np.log(shares / (1 - shares))], -1)
 
 
 def tailoring_jacobian(

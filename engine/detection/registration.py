@@ -7,10 +7,12 @@ on it from the other side.
 import cv2
 import numpy as np
 
+from ..geometry.image import rim_of
 from ..geometry.mesh import unit
 
 REACH = 0.016  # metres either side of the depth's outline within which the colour's is looked for
 STEPS = 16  # samples on each side
+MOST_LINES = 4000  # across the outline
 DIRECTIONS = 16  # that the outline's pieces are grouped by
 FAINT = 12.0  # 8-bit levels across an edge, at which it counts half
 SCATTER, USUAL = 0.0015, 0.005  # metres: of one direction's edges, and of a sensor's shift
@@ -21,23 +23,20 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
 
     With them, the pixels by which that outline is too thin all round, or too fat if negative.
     """
-    soft = cv2.GaussianBlur(solid.astype(np.float32), (0, 0), max(0.004 / pixel, 1))
-    inside = (soft > 0.5).view(np.uint8)
-    y, x = np.divmod(
-        np.flatnonzero(inside > cv2.erode(inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))), soft.shape[1]
-    )
-    if not len(x):
+    blurred = cv2.GaussianBlur(solid.view(np.uint8) * np.uint8(255), (0, 0), max(0.004 / pixel, 1))
+    rim = np.flatnonzero(rim_of((blurred > 127).view(np.uint8)))
+    if not len(rim):
         return np.zeros(2), 0
-    slopes = np.column_stack([cv2.Sobel(soft, -1, *order, scale=1 / 8)[y, x] for order in [(1, 0), (0, 1)]])
+    y, x = np.divmod(rim[:: len(rim) // MOST_LINES + 1], solid.shape[1])
+    slopes = np.column_stack([each[y, x] for each in cv2.spatialGradient(blurred)]) / np.float32(8 * 255)
     outward = -unit(slopes)
-    edge = np.column_stack([x, y]) + outward * ((soft[y, x] - 0.5) / (np.hypot(*slopes.T) + 0.02))[:, None]
+    edge = np.column_stack([x, y]) + outward * ((blurred[y, x] / 255 - 0.5) / (np.hypot(*slopes.T) + 0.02))[:, None]
 
     step = max(REACH / pixel, 3) / STEPS
-    along = np.arange(-STEPS, STEPS + 1) * step
-    lines = (edge[:, None] + outward[:, None] * along[:, None]).astype(np.float32)[:: len(edge) // 4000 + 1]
-    outward = outward[:: len(edge) // 4000 + 1]
-    profiles = cv2.remap(color.astype(np.float32), lines, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    changes = cv2.Sobel(profiles, -1, 1, 0, ksize=1, scale=0.5) ** 2 @ np.ones(3, np.float32)
+    along = np.arange(-STEPS, STEPS + 1, dtype=np.float32) * step
+    lines = (edge[:, axis, None].astype(np.float32) + outward[:, axis, None] * along for axis in (0, 1))
+    profiles = cv2.remap(color, *lines, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    changes = cv2.transform(cv2.Sobel(profiles, cv2.CV_32F, 1, 0, ksize=1, scale=0.5) ** 2, np.ones((1, 3)))
     changes /= changes.sum(axis=1, keepdims=True) + FAINT**2 / 2 * step
 
     groups = np.rint(np.arctan2(outward[:, 1], outward[:, 0]) * DIRECTIONS / (2 * np.pi)).astype(int) % DIRECTIONS
@@ -59,6 +58,8 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
 def shifted(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Moved by the nearest whole pixels; its border repeats."""
     (across, down), (height, width) = shift.round().astype(int).tolist(), image.shape
-    margin = max(abs(across), abs(down))
-    padded = np.pad(image, margin, mode="edge") if margin else image
-    return np.ascontiguousarray(padded[margin - down :, margin - across :][:height, :width])
+    if not (across or down) or abs(across) >= width or abs(down) >= height:
+        return np.ascontiguousarray(image)
+    rows, columns = (max(down, 0), max(-down, 0)), (max(across, 0), max(-across, 0))
+    kept = image[rows[1] : height - rows[0], columns[1] : width - columns[0]]
+    return np.pad(kept, (rows, columns), mode="edge")

@@ -1,4 +1,4 @@
-"""Reading images between their pixels, inside kernels."""
+"""Reading images between their pixels, and measuring and growing masks."""
 
 import cv2
 import numpy as np
@@ -51,10 +51,47 @@ def _flat_indices(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return indices
 
 
+def reduced(image: np.ndarray, scale: float) -> np.ndarray:
+    """As `Camera.window` sees it at this scale. OpenCV averages areas quickly only by whole numbers."""
+    size, whole = (round(image.shape[1] * scale), round(image.shape[0] * scale)), int(1 / scale + 0.2)
+    if whole > 1:
+        image, scale = cv2.resize(image, None, fx=1 / whole, fy=1 / whole, interpolation=cv2.INTER_AREA), scale * whole
+    if abs(scale - 1) > 1e-9:
+        image = cv2.resize(image, None, fx=scale, fy=scale)
+    if image.shape[1::-1] == size:
+        return np.ascontiguousarray(image)
+    return np.ascontiguousarray(cv2.copyMakeBorder(image, 0, 1, 0, 1, cv2.BORDER_REPLICATE)[: size[1], : size[0]])
+
+
+def square(radius: float) -> np.ndarray:
+    return np.ones((2 * max(round(radius), 1) + 1,) * 2, np.uint8)
+
+
+def grow(mask: np.ndarray, radius: float) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), square(radius)).view(bool)
+
+
+def shrink(mask: np.ndarray, radius: float) -> np.ndarray:
+    return cv2.erode(mask.view(np.uint8), square(radius)).view(bool)
+
+
+def rim_of(mask: np.ndarray) -> np.ndarray:
+    """The uint8 mask's pixels that have an unset one beside them."""
+    return mask > cv2.erode(mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+
+
 def mask_distances(mask: np.ndarray) -> np.ndarray:
     """[h, w] pixels from the edge of the uint8 mask, negative inside it."""
-    outside, inside = (cv2.distanceTransform(each, cv2.DIST_L2, 5) for each in (1 - mask, mask))
-    return cv2.GaussianBlur((outside - inside + (mask - np.float32(0.5))).clip(-1e3, 1e3), (3, 3), 0.6)
+    distances = cv2.distanceTransform((~rim_of(mask)).view(np.uint8), cv2.DIST_L2, 5)
+    _sign(distances.ravel(), mask.ravel())
+    return cv2.GaussianBlur(distances, (3, 3), 0.6, distances)
+
+
+@kernel
+def _sign(from_rim: np.ndarray, mask: np.ndarray) -> None:
+    for i in range(len(mask)):
+        distance = min(from_rim[i], np.float32(1e3))
+        from_rim[i] = (-distance if mask[i] else distance) - np.float32(0.5)
 
 
 @kernel

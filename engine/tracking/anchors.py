@@ -13,17 +13,16 @@ from ..fusion.texture import Texture, paint
 from ..geometry.image import mask_distances, pick
 from ..geometry.mesh import unit
 from ..geometry.raster import rasterize
-from .flow import match_pattern
+from .flow import match_pattern, pattern_of
 from .observation import Observation
 from .pulls import INDEPENDENT, Pulls
 from .visibility import in_the_open, visible_points
 
 # Lengths are metres.
-PIXEL = 0.0035  # of the pictures compared
 ERROR = 0.003  # of a match on a clear pattern
 RIM = 0.006  # inside the picture's outline, within which a point moves with it
 RIM_WEIGHT = 0.7  # of a stretch of outline, against a patch of clear pattern
-TAIL = 0.1  # of a match's squared length that is added to its variance, since long ones are often wrong
+TAIL = 0.2  # of a match's squared length that is added to its variance, since long ones are often wrong
 LONGEST = 0.01  # move of the outline that is half trusted
 
 
@@ -42,20 +41,16 @@ class Anchors:
         return Pulls(self.points, self.directions * scale[:, None], distances * scale)
 
 
-def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation, quick: bool = False) -> Anchors:
-    scale = max(min(seen.pixel / PIXEL, 1), 32 / min(seen.matte.shape))
-    camera, pixel = seen.camera.window(0, 0, seen.camera.width, seen.camera.height, scale), seen.pixel / scale
+def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation) -> Anchors:
+    camera, pixel, outside, filmed = seen.picture
     raster = rasterize(surface.placed(pose), surface.faces, camera, backs=False)
-    outside, covered = cv2.resize(seen.outside, None, fx=scale, fy=scale) * scale, raster.face >= 0
+    covered = raster.face >= 0
     posed = surface.rig.pose(pose)
     pixels, facing = visible_points(surface.rig, posed, camera, pixel)
 
-    both = covered & (outside < 0)
-    inner = np.flatnonzero((facing > 0.3) & pick(both, pixels))
-    drawn = paint(texture.greys, raster.face, raster.barycentric)[..., 0]
-    grey = cv2.cvtColor(seen.color, cv2.COLOR_RGB2GRAY)
-    filmed = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, both, pixel, pixels[inner], facing[inner], quick)
+    inner = np.flatnonzero((facing > 0.3) & pick(covered, pixels) & (pick(outside, pixels) < 0))
+    drawn = pattern_of(cv2.convertScaleAbs(paint(texture.greys, raster.face, raster.barycentric)), covered, pixel)
+    on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, pixels[inner], facing[inner])
     on_outline = _match_outline(seen, covered, outside, pixel, pixels)
 
     points, moves, sideways, weights = (np.concatenate(pair) for pair in zip(on_pattern, on_outline, strict=True))

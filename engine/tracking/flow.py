@@ -1,83 +1,152 @@
-"""Optical flow from the performer's picture to the frame. Depth cannot tell when a surface slides; its pattern can."""
+"""Optical flow from the performer's picture to the frame. Depth cannot tell when a surface slides; its pattern can.
+
+This is Lucas and Kanade's method from coarse to fine, in which each patch starts from the best of its neighbours'
+moves, as in Kroeger et al.'s DIS. Only patches on the performer are matched, and at full size only those asked for.
+"""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from ..geometry.image import pick
-from ..geometry.kernel import kernel
+from ..geometry.kernel import kernel, unsigned
 
-# Lengths are metres.
-SHADING = 0.03  # brightness that varies more slowly than this is light, not pattern
-PATCH = 0.02  # over which a match is judged
+SHADING = 0.03  # metres: brightness that varies more slowly than this is light, not pattern
 CLEAR_PATTERN = 2.0  # squared 8-bit levels per pixel at which a pattern is half trusted
+LEVELS = 3  # each half the size of the last
+RADIUS = 3  # pixels from a patch's middle to its side
+STRIDE = 3  # pixels between a level's patches
+SIDE = 2 * RADIUS + 2  # a patch is stored with a spare row and column, so that one flat loop covers it
+DAMPING = 0.3  # squared levels per pixel, against sliding along a stripe
+STEPS = 6
+LIKENESS = 10  # the power of a match's correlation that it is trusted by
+SMALLEST = (SIDE + 2) * 2 ** (LEVELS - 1)  # pixels along a picture's side
+_SOFTEN = cv2.getGaussianKernel(3, 0.5)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A grey picture of the performer without its shading, at each size from the full one down."""
+
+    greys: list[np.ndarray]  # 8-bit levels above the surroundings; 0 off the performer
+    covers: list[np.ndarray]  # the performer's share of each pixel
+
+
+def pattern_of(grey: np.ndarray, mask: np.ndarray, pixel: float) -> Pattern:
+    """`grey` is uint8, with no side under SMALLEST."""
+    solid, window = mask.view(np.uint8), (2 * round(SHADING / pixel) + 1,) * 2
+    grey = cv2.sepFilter2D(grey * solid, cv2.CV_32F, _SOFTEN, _SOFTEN)
+    sums, counts = (cv2.boxFilter(each, cv2.CV_32F, window, normalize=False) for each in (grey, solid))
+    cover = cv2.sepFilter2D(solid, cv2.CV_32F, _SOFTEN, _SOFTEN)
+    greys, covers = [grey - sums * cover / (counts + np.float32(0.1))], [solid.astype(np.float32)]
+    for _ in range(LEVELS - 1):
+        greys.append(cv2.pyrDown(greys[-1]))
+        covers.append(cv2.pyrDown(covers[-1]))
+    return Pattern(greys, covers)
 
 
 def match_pattern(
-    drawn: np.ndarray,
-    filmed: np.ndarray,
-    mask: np.ndarray,
-    pixel: float,
-    pixels: np.ndarray,
-    trust: np.ndarray,
-    quick: bool,
+    drawn: Pattern, filmed: Pattern, pixels: np.ndarray, trust: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How R pixels of the grey picture `drawn` move to `filmed`, twice over: moves, directions [2R, 2] and weights.
-
-    A `quick` match is made at half the size. That serves to pose a take's frames, but not for cloth or a bank.
-    """
-    both, window = mask.astype(np.float32), (2 * round(SHADING / pixel) + 1,) * 2
-    share = 1 / (cv2.blur(both, window) + np.float32(1e-3))
-    drawn, filmed = (cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0.5) for image in (drawn, filmed))
-    drawn, filmed = ((grey - cv2.blur(grey * both, window) * share) * both for grey in (drawn, filmed))
-
-    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    matcher.setFinestScale(int(quick))
-    if quick:  # patches half as wide cover the same cloth
-        matcher.setPatchSize(4)
-        matcher.setPatchStride(2)
-        matcher.setGradientDescentIterations(6)
-    matcher.setVariationalRefinementIterations(0)
-    before, after = ((128 + 2 * image).clip(0, 255).astype(np.uint8) for image in (drawn, filmed))
-    flow = matcher.calc(before, after, np.empty(0))
-    xx, xy, yy, ab, aa, bb = _patches(drawn, filmed, flow, mask, pixels, round(PATCH / pixel / 2))
-    trust = (ab / np.sqrt(np.abs(aa * bb) + 1)).clip(0) ** 4 * trust
+    """How R pixels of `drawn` move to `filmed`, twice over: moves, directions [2R, 2] and weights."""
+    field = np.zeros((*(side // STRIDE + 2 for side in drawn.greys[-1].shape), 2), np.float32)
+    for level in range(LEVELS - 1, 0, -1):
+        centres = STRIDE * np.argwhere(drawn.covers[level][::STRIDE, ::STRIDE] > 0.3)[:, ::-1]
+        _match(drawn.greys[level], drawn.covers[level], filmed.greys[level], centres.astype(np.int32, "C"), field)
+        field = 2 * field.repeat(2, 0).repeat(2, 1)
+    found = _match(drawn.greys[0], drawn.covers[0], filmed.greys[0], (pixels[:, :2] + 0.5).astype(np.int32), field)
+    xx, xy, yy, ab, aa, bb = found[:, 2:].T
+    trust = (ab / np.sqrt(np.abs(aa * bb) + 1)).clip(0) ** LIKENESS * trust
 
     # A stripe fixes one direction only: pull along the axes of the pattern's structure tensor, each by its strength.
     angle, spread = 0.5 * np.arctan2(2 * xy, xx - yy), np.hypot((xx - yy) / 2, xy)
     strengths = np.concatenate([(xx + yy) / 2 + spread, (xx + yy) / 2 - spread]).clip(0)
     angles = np.concatenate([angle, angle + np.pi / 2])
     weights = np.tile(trust, 2) * strengths / (strengths + CLEAR_PATTERN + 0.2 * np.tile(spread, 2))
-    return np.tile(pick(flow, pixels), (2, 1)), np.column_stack([np.cos(angles), np.sin(angles)]), weights
+    return np.tile(found[:, :2], (2, 1)), np.column_stack([np.cos(angles), np.sin(angles)]), weights
 
 
 @kernel
-def _patches(
-    drawn: np.ndarray, filmed: np.ndarray, flow: np.ndarray, mask: np.ndarray, pixels: np.ndarray, radius: int
+def _cut(image: np.ndarray, left: int, top: int, rows: int, flat: np.ndarray) -> None:
+    for y in range(rows):
+        for x in range(SIDE):
+            flat[unsigned(y * SIDE + x)] = image[unsigned(top + y), unsigned(left + x)]
+
+
+@kernel
+def _compare(
+    patch: np.ndarray, filmed: np.ndarray, u: float, v: float, window: np.ndarray
+) -> tuple[float, float, float, float]:
+    """Sums over the patch, with its corner at (u, v), of the filmed pattern less its mean, times: the patch's, the
+    patch's two slopes, and itself."""
+    u, v = min(max(u, 0), filmed.shape[1] - SIDE), min(max(v, 0), filmed.shape[0] - SIDE)
+    _cut(filmed, int(u), int(v), SIDE, window)
+    s, t = np.float32(u - int(u)), np.float32(v - int(v))
+    same = across = down = total = squares = count = np.float32(0)
+    for k in range(patch.shape[1]):
+        upper = window[k] + s * (window[k + 1] - window[k])
+        value = upper + t * (window[k + SIDE] + s * (window[k + SIDE + 1] - window[k + SIDE]) - upper)
+        same, across, down = same + patch[0, k] * value, across + patch[1, k] * value, down + patch[2, k] * value
+        total, squares, count = total + patch[3, k] * value, squares + patch[3, k] * value * value, count + patch[3, k]
+    return same, across, down, squares - total * total / (count + np.float32(1e-3))
+
+
+@kernel
+def _match(
+    drawn: np.ndarray, cover: np.ndarray, filmed: np.ndarray, centres: np.ndarray, field: np.ndarray
 ) -> np.ndarray:
-    """[6, R] means around the pixels: the drawn slopes' three products, and those of drawn and matched pattern."""
-    height, width = mask.shape
-    products = np.zeros((height, width, 8), np.float32)
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            if not mask[y, x]:
-                continue
-            u, v = min(max(x + flow[y, x, 0], 0), width - 1.001), min(max(y + flow[y, x, 1], 0), height - 1.001)
-            i, j = int(v), int(u)
-            upper = filmed[i, j] + (u - j) * (filmed[i, j + 1] - filmed[i, j])
-            lower = filmed[i + 1, j] + (u - j) * (filmed[i + 1, j + 1] - filmed[i + 1, j])
-            a, b, dx, dy, whole = drawn[y, x], upper + (v - i) * (lower - upper), 0.0, 0.0, True
-            for step in (-1, 0, 1):
-                whole &= mask[y + step, x - 1] & mask[y + step, x] & mask[y + step, x + 1]
-                dx += (drawn[y + step, x + 1] - drawn[y + step, x - 1]) * (2 - abs(step)) / 8
-                dy += (drawn[y + 1, x + step] - drawn[y - 1, x + step]) * (2 - abs(step)) / 8
-            dx, dy = dx * whole, dy * whole
-            for k, product in enumerate((dx * dx, dx * dy, dy * dy, a * b, 1.0 * a * a, b * b)):
-                products[y, x, k] = product
-    means = np.zeros((len(pixels), 8), np.float32)
-    for r in range(len(pixels)):
-        i, j = int(pixels[r, 1] + 0.5), int(pixels[r, 0] + 0.5)
-        for y in range(max(i - radius, 0), min(i + radius + 1, height)):
-            for x in range(max(j - radius, 0), min(j + radius + 1, width)):
-                for k in range(8):
-                    means[r, k] += products[np.uint32(y), np.uint32(x), k]
-    return means.T[:6] / np.float32((2 * radius + 1) ** 2)
+    """[R, 8]: each patch's move, and its means of the slopes' three products and those of drawn and matched pattern.
+
+    `field` holds a move for every STRIDE pixels. Patches start from it, and leave theirs in it.
+    """
+    found, patch = np.empty((len(centres), 8), np.float32), np.zeros((4, SIDE * SIDE), np.float32)
+    window, area = np.zeros(SIDE * (SIDE + 2), np.float32), (SIDE - 1) ** 2
+    for r in range(len(centres)):
+        left = min(max(centres[r, 0] - RADIUS, 1), drawn.shape[1] - SIDE)
+        top = min(max(centres[r, 1] - RADIUS, 1), len(drawn) - SIDE)
+        count = mean = mean_x = mean_y = np.float32(0)
+        for i in range(SIDE - 1):
+            for j in range(SIDE - 1):
+                y, x, k = unsigned(top + i), unsigned(left + j), unsigned(i * SIDE + j)
+                above, below, before, after = unsigned(y - 1), unsigned(y + 1), unsigned(x - 1), unsigned(x + 1)
+                weight = min(cover[above, x], cover[below, x], cover[y, before], cover[y, after])
+                a, dx, dy = drawn[y, x], drawn[y, after] - drawn[y, before], drawn[below, x] - drawn[above, x]
+                patch[0, k], patch[1, k], patch[2, k], patch[3, k] = a, dx, dy, weight
+                count, mean = count + weight, mean + weight * a
+                mean_x, mean_y = mean_x + weight * dx, mean_y + weight * dy
+        count += np.float32(1e-3)
+        xx = xy = yy = aa = ax = ay = np.float32(0)
+        for k in range(patch.shape[1]):
+            a, weight, half = patch[0, k] - mean / count, patch[3, k], np.float32(0.5)
+            dx, dy = half * (patch[1, k] - mean_x / count), half * (patch[2, k] - mean_y / count)
+            patch[0, k], patch[1, k], patch[2, k] = weight * a, weight * dx, weight * dy
+            xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
+            aa, ax, ay = aa + weight * a * a, ax + weight * a * dx, ay + weight * a * dy
+
+        row, column = (centres[r, 1] + STRIDE // 2) // STRIDE, (centres[r, 0] + STRIDE // 2) // STRIDE
+        u, v = field[row, column, 0], field[row, column, 1]
+        best = _compare(patch, filmed, left + u, top + v, window)
+        for down, across in ((0, -1), (-1, 0), (0, 2), (2, 0)):
+            i, j = min(max(row + down, 0), len(field) - 1), min(max(column + across, 0), field.shape[1] - 1)
+            if abs(field[i, j, 0] - u) + abs(field[i, j, 1] - v) > 0.7:
+                other = _compare(patch, filmed, left + field[i, j, 0], top + field[i, j, 1], window)
+                if other[3] - 2 * other[0] < best[3] - 2 * best[0] - area * 0.3:
+                    best, u, v = other, field[i, j, 0], field[i, j, 1]
+        a, c = xx + area * DAMPING, yy + area * DAMPING
+        for _ in range(STEPS):
+            ex, ey = ax - best[1], ay - best[2]
+            du, dv = (c * ex - xy * ey) / (a * c - xy * xy), (a * ey - xy * ex) / (a * c - xy * xy)
+            scale = 1 / max(abs(du), abs(dv), 1)
+            du, dv = np.float32(du * scale), np.float32(dv * scale)
+            if abs(du) + abs(dv) < 0.1:
+                u, v = u + du, v + dv
+                break
+            other = _compare(patch, filmed, left + u + du, top + v + dv, window)
+            if other[3] - 2 * other[0] >= best[3] - 2 * best[0]:
+                u, v = u + du / np.float32(2.5), v + dv / np.float32(2.5)
+                break
+            best, u, v = other, u + du, v + dv
+        field[row, column, 0], field[row, column, 1] = found[r, 0], found[r, 1] = u, v
+        for k, total in enumerate((xx, xy, yy, best[0], aa, best[3])):
+            found[r, 2 + k] = total / area
+    return found

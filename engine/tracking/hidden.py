@@ -1,5 +1,6 @@
 """What a limb does while the sensor cannot see it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from ..body.rig import Rig
 from ..body.skeleton import LIMBS, MOVED_BY, SPREAD, Pose
 from ..geometry.image import pick
 from ..parallel import in_order
-from .observation import Observation, Observe
+from .observation import Observation
 from .search import CLOSING_IN, Fit, Search
 from .solver import Expectation
 from .visibility import visible_points
@@ -21,25 +22,23 @@ STRIDE_SECONDS, NEARBY_SECONDS = 0.2, 3.0  # over which a movement is measured, 
 CHANCE = np.radians(25) ** 2  # of squared movements, that two limbs share by chance
 
 
-def limbs_in_view(rig: Rig, seen: Observation | None, pose: Pose) -> np.ndarray:
+def limbs_in_view(rig: Rig, seen: Observation, pose: Pose) -> np.ndarray:
     """For each of LIMBS, whether its lower half lies on the sensor's depth."""
-    if seen is None:
-        return np.zeros(len(LIMBS), bool)
     pixels, facing = visible_points(rig, rig.pose(pose), seen.camera, seen.pixel)
     on_depth = (facing > 0) & (np.abs(pick(seen.depth, pixels) - pixels[:, 2]) < ON_DEPTH)
     lower = rig.surface_binding.blend(MOVED_BY[:, [1 + limb[-4] // 3 for limb in LIMBS]])
     return on_depth @ lower > IN_VIEW * lower.sum(axis=0)
 
 
-def bridge_hidden(rig: Rig, observe: Observe, times: np.ndarray, fits: list[Fit], in_view: np.ndarray) -> list[Fit]:
+def bridge_hidden(rig: Rig, observe: Callable[[int], Observation], times: np.ndarray, fits: list[Fit], in_view: np.ndarray) -> list[Fit]:
     """The fits with their hidden limbs on `hidden_paths`, in the frames that allow it."""
     angles = hidden_paths(np.array([fit.pose.angles for fit in fits]), in_view, times)
 
     def bridge(index: int) -> Fit:
         fit, wanted = fits[index], replace(fits[index].pose, angles=angles[index])
-        if np.abs(wanted.angles - fit.pose.angles).max() < np.radians(5) or (seen := observe(index)) is None:
+        if np.abs(wanted.angles - fit.pose.angles).max() < np.radians(5):
             return replace(fit, pose=wanted)
-        search = Search(rig, seen)
+        search = Search(rig, observe(index))
         moved = search.refine(wanted, Expectation(wanted.angles, SPREAD / 12), CLOSING_IN[1::2])
         return moved if moved.misfit < search.judge(fit.pose).misfit + BRIDGING else fit
 

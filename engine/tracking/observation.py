@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,21 +13,32 @@ from ..detection.detect import Detection
 from ..detection.floor import Floor
 from ..detection.keypoints import Keypoints
 from ..detection.registration import shifted
+from ..geometry.image import reduced
 from ..geometry.kernel import kernel
 from ..geometry.mesh import unit
 from ..recordings.recording import Frame
+from .flow import SMALLEST, Pattern, pattern_of
 from .outline import edge_distances
 
 # All in metres, at the performer's distance.
 MARGIN = 0.06  # kept around the matte
 FINEST_PIXEL = 0.0012  # finer frames are reduced, since the surface is not that exact
-TRACKING_PIXEL = 0.0021  # the same for tracking, which compares coarser pictures
+TRACKING_PIXEL = 0.0035  # of the pictures that tracking compares
 DEPTH_BLUR = 0.004  # against the sensor's noise
 NORMAL_SPAN = 0.008  # each way from a pixel
 DEPTH_EDGE = 0.04  # a step between neighbouring pixels that separates two surfaces
 DEPTH_SLACK = 0.45  # beyond the nearest and farthest keypoints, depth in the matte is the room's
 STEEPEST = 0.2  # cosine to the ray below which depth is taken for flying pixels
 NORMAL_LENGTH = np.float32(127)
+
+
+class Picture(NamedTuple):
+    """An observation, at the size at which the performer's own picture is compared with it."""
+
+    camera: Camera
+    pixel: float
+    outside: np.ndarray
+    pattern: Pattern
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,13 @@ class Observation:
     normals: np.ndarray  # [h, w, 3] int8, NORMAL_LENGTH long, in the world; 0 with the depth
     keypoints: Keypoints
     floor: Floor
+
+    @cached_property
+    def picture(self) -> Picture:
+        scale = max(min(self.pixel / TRACKING_PIXEL, 1), SMALLEST / min(self.matte.shape))
+        camera, pixel = self.camera.window(0, 0, self.camera.width, self.camera.height, scale), self.pixel / scale
+        outside, grey = reduced(self.outside, scale) * scale, reduced(cv2.cvtColor(self.color, cv2.COLOR_RGB2GRAY), scale)
+        return Picture(camera, pixel, outside, pattern_of(grey, outside < 0, pixel))
 
     @cached_property
     def _samples(self) -> dict[float, tuple[np.ndarray, np.ndarray]]:
@@ -80,10 +99,11 @@ class Observation:
         return np.hstack([np.column_stack([x, y]) - self.outside[y, x, None] * outward, outward]).astype(np.float32)
 
 
-Observe = Callable[[int], Observation | None]  # by frame; None where the performer was not found
+Observe = Callable[[int, float], Observation | None]  # by frame and finest pixel; None where nobody was found
 
 
-def observe(frame: Frame, detection: Detection, finest: float = FINEST_PIXEL) -> Observation:
+def observe(frame: Frame, detection: Detection, finest: float | None = None) -> Observation:
+    """With pixels of `finest` metres, if the frame's are smaller. By default it is reduced only by a whole number."""
     distances = frame.camera.project(detection.keypoints.points)[:, 2]
     pixel = float(np.median(distances) / frame.camera.K[0, 0])
     corner, size = detection.matte.corner, np.array(detection.matte.mask.shape[::-1])
@@ -96,25 +116,23 @@ def observe(frame: Frame, detection: Detection, finest: float = FINEST_PIXEL) ->
     matte: np.ndarray = np.zeros(scene_depth.shape, np.uint8)
     matte[corner[1] - top :, corner[0] - left :][: size[1], : size[0]] = detection.matte.mask
 
-    scale = 1 / max(int(finest / pixel + 0.5), 1)
+    scale = min(pixel / finest, 1) if finest else 1 / max(int(FINEST_PIXEL / pixel + 0.5), 1)
     camera, pixel = frame.camera.window(left, top, right - left, bottom - top, scale), pixel / scale
-    color = cv2.resize(color, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    scene_depth, matte = (
-        cv2.resize(image, color.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) for image in (scene_depth, matte)
-    )
+    color, matte = reduced(color, scale), reduced(matte * np.uint8(255), scale) > 127
+    scene_depth = cv2.resize(scene_depth, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST_EXACT)
     bounds = (np.array([0, 0, frame.camera.width, frame.camera.height]) - [left, top, left, top]) * scale - 0.5
 
-    ours = (matte > 0) & (scene_depth > distances.min() - DEPTH_SLACK) & (scene_depth < distances.max() + DEPTH_SLACK)
+    ours = matte & (scene_depth > distances.min() - DEPTH_SLACK) & (scene_depth < distances.max() + DEPTH_SLACK)
     depth = _denoise(scene_depth * ours, max(round(DEPTH_BLUR / pixel), 1))
     span, left_over = max(round(NORMAL_SPAN / pixel), 1), (shift - shift.round()) * scale
     depth, normals = _normals(depth, camera.K, camera.world_from_camera, span, left_over)
-    outside = edge_distances(matte, color)
+    outside = edge_distances(matte.view(np.uint8), color)
     return Observation(
         camera,
         bounds,
         pixel,
         color,
-        matte > 0,
+        matte,
         outside,
         scene_depth,
         depth,

@@ -20,6 +20,11 @@ class Pulls:
     distances: np.ndarray  # [R] float32
     misfit: float = 0  # how badly the pose explains this evidence, bounded per measurement
 
+    def thinned(self, every: int) -> "Pulls":
+        """One in `every`, each as strong as those that it stands for."""
+        strength = np.float32(np.sqrt(every))
+        return Pulls(self.points[::every].copy(), strength * self.directions[::every], strength * self.distances[::every])
+
     def __add__(self, other: "Pulls") -> "Pulls":
         return Pulls(
             np.concatenate([self.points, other.points]),

@@ -1,62 +1,78 @@
 """Rough poses for a take's frames: near enough for the fine solver, with every limb in the right place."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from ..body.rig import Rig
-from ..body.skeleton import LIMBS, SPREAD, Pose
+from ..body.skeleton import LIMBS, PARAMETERS, SPREAD, Pose
 from ..parallel import in_order
-from .anchors import Anchors
-from .observation import Observation, Observe
+from .observation import Observation
 from .search import CLEARLY_BETTER, CLOSING_IN, Fit, Search
 from .solver import Expectation, fit_pose
 
+KEY_SECONDS = 0.06  # the least time between the frames that are followed; those between start from them
 LOST_SECONDS = 0.3  # after a longer gap the last pose is no guide
+FRESH_SECONDS = 0.099  # between the frames that also start afresh, from their keypoints
+FOLLOWING = 0.06, 0.04, 0.025, 0.015  # tolerances, metres, for a start from the neighbours
+BETWEEN = 0.04, 0.025, 0.015  # the same between two followed frames
+AS_EXPECTED = 0.08  # metres: with every joint this near to where later frames put it, a frame needs no second look
 DRIFT = 8  # a joint's likely change in a second, in its usual spreads
 MOMENTUM = 0.6  # of the last frames' motion that is expected to go on
-SPIKE, SPIKE_SECONDS = 0.15, 0.1  # no joint goes this many metres and back within this time
+SPIKE, SPIKE_SECONDS = 0.15, 0.15  # no joint goes this many metres and back within this time
 
 
 @dataclass(frozen=True)
 class Moment:
     time: float
-    seen: Observation | None  # None where the performer was not found
+    seen: Observation
     fit: Fit
-    anchors: Anchors | None = None  # once the fine solver has matched them
 
 
-def follow(rig: Rig, held: np.ndarray, observe: Observe, times: np.ndarray, up: np.ndarray) -> Iterator[Moment]:
-    """Rough poses, each found from the last one and from its own keypoints; gaps are filled in straight lines."""
+def key_frames(times: np.ndarray, found: Sequence[int]) -> list[int]:
+    """Which of the frames `found` to follow: always those beside a gap."""
+    keys = [found[0]]
+    for before, frame, after in zip(found, found[1:], [*found[2:], -1], strict=False):
+        if after - before != 2 or times[frame] - times[keys[-1]] >= KEY_SECONDS:
+            keys.append(frame)
+    return keys
 
-    def afresh(index: int) -> tuple[Observation, Pose] | None:
-        if (seen := observe(index)) is None:
-            return None
-        search = Search(rig, seen)
+
+def follow(
+    rig: Rig, held: np.ndarray, observe: Callable[[int], Observation], times: np.ndarray, up: np.ndarray
+) -> Iterator[Moment]:
+    """Rough poses, each found from the last one, and now and then from its own keypoints."""
+
+    def afresh(index: int) -> tuple[Observation, Pose | None]:
+        search = Search(rig, seen := observe(index))
+        if index and times[index] // FRESH_SECONDS == times[index - 1] // FRESH_SECONDS:
+            return seen, None
         return seen, fit_pose(rig, search.on_keypoints(seen.keypoints), search.evidence, CLOSING_IN)
 
     last: list[Moment] = []
-    missed: list[float] = []
-    for time, found in zip(times.tolist(), in_order(afresh, range(len(times))), strict=True):
-        if found is None:
-            missed.append(time)
-            continue
-        seen, fresh = found
-        following = last and time - last[-1].time < LOST_SECONDS
-        fit = (
-            _follow(rig, seen, fresh, last, time)
-            if following
-            else Search(rig, seen).from_nothing(Expectation(held, SPREAD), up)
-        )
-        for between in missed:
-            share = (time - between) / (time - last[-1].time) if last else 0
-            pose = fit.pose.moved(share * fit.pose.step_to(last[-1].fit.pose)) if last else fit.pose
-            yield Moment(between, None, Fit(pose, np.inf))
-        last, missed = [*last[-1:], Moment(time, seen, fit)], []
+    for time, (seen, fresh) in zip(times.tolist(), in_order(afresh, range(len(times))), strict=True):
+        if last and time - last[-1].time < LOST_SECONDS:
+            fit = _follow(rig, seen, fresh, last, time)
+        else:
+            fit = Search(rig, seen).from_nothing(Expectation(held, SPREAD), up)
+        last = [*last[-1:], Moment(time, seen, fit)]
         yield last[-1]
-    yield from (Moment(time, None, last[-1].fit) for time in missed)
+
+
+def in_between(poses: list[Pose], known: np.ndarray, times: np.ndarray) -> list[Pose]:
+    """Poses at `times`, on straight lines between those at the `known` times."""
+    places = np.interp(times, known, np.arange(len(known)))
+    steps = [*(a.step_to(b) for a, b in pairwise(poses)), np.zeros(PARAMETERS)]
+    return [poses[int(place)].moved(place % 1 * steps[int(place)]) for place in places]
+
+
+def close_in(rig: Rig, seen: Observation, pose: Pose) -> Pose:
+    """A rough pose for a frame that was not followed, from one `in_between`."""
+    expected = Expectation(pose.angles, SPREAD * DRIFT * KEY_SECONDS / 2)
+    return fit_pose(rig, pose, Search(rig, seen).evidence, BETWEEN, expected)
 
 
 def reconsider(rig: Rig, settled: list[Moment], window: list[Moment], due: int) -> list[Moment]:
@@ -77,10 +93,13 @@ def _joints(rig: Rig, pose: Pose) -> np.ndarray:
     return rig.skeleton.articulate(pose)[0][:, :3, 3]
 
 
-def _follow(rig: Rig, seen: Observation, on_keypoints: Pose, last: list[Moment], time: float) -> Fit:
+def _follow(rig: Rig, seen: Observation, on_keypoints: Pose | None, last: list[Moment], time: float) -> Fit:
     start, expected = _predict(last, time)
     search = Search(rig, seen, _joints(rig, start))
-    fit, fresh = search.refine(start, expected, CLOSING_IN[1:]), search.judge(on_keypoints)
+    fit = search.refine(start, expected, FOLLOWING)
+    if on_keypoints is None:
+        return search.recover(fit)
+    fresh = search.judge(on_keypoints)
     if fresh.misfit < fit.misfit - CLEARLY_BETTER:
         fit, fresh = fresh, fit
     return search.recover(search.swap_limbs(fit, [fresh.pose], expected))
@@ -91,10 +110,12 @@ def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:
     window = list(window)
     for index in range(len(window) - 2, -1, -1):
         moment, later = window[index], window[index + 1]
-        if moment.seen and later.seen and later.time - moment.time < LOST_SECONDS:
+        if later.time - moment.time < LOST_SECONDS:
             start, expected = _predict(window[index + 1 : index + 3][::-1], moment.time)
-            search = Search(rig, moment.seen, _joints(rig, start))
-            fits = [search.refine(start, expected, CLOSING_IN[1:]), search.judge(moment.fit.pose)]
+            search = Search(rig, moment.seen, near := _joints(rig, start))
+            if np.linalg.norm(near - _joints(rig, moment.fit.pose), axis=1).max() < AS_EXPECTED:
+                continue
+            fits = [search.refine(start, expected, FOLLOWING), search.judge(moment.fit.pose)]
             better, other = sorted(fits, key=lambda fit: fit.misfit)
             window[index] = replace(moment, fit=search.swap_limbs(better, [other.pose], expected))
     return window

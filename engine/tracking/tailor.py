@@ -17,7 +17,8 @@ from .observation import Observation
 from .solver import Evidence, eliminate_pose, pose_jacobian, pose_system
 
 INDEPENDENT_POSES = 4  # however many frames there are, they say no more than this many unrelated ones
-ROUNDS = (0.015, 0.012), (0.01, 0.008), (0.008, 0.008), (0.008, 0.008)  # tolerances, metres; each matches anew
+ROUNDS = (0.015, 0.012), (0.01, 0.008), (0.008, 0.008)  # tolerances, metres; each matches anew
+THINNING = 4  # one pull in this many is used: so few unknowns need no more
 HABIT = 0.3  # how much the usual pose counts in each frame
 SYMMETRY = 0.7  # the correlation between a person's left and right
 
@@ -37,21 +38,22 @@ def fit_tailoring(plain: Surface, texture: Texture, frames: Sequence[tuple[Obser
     """Gauss-Newton on the tailoring and these frames' poses at once, eliminating the poses frame by frame."""
     tailoring, views, poses = np.zeros(TAILORING), [seen for seen, _ in frames], [pose for _, pose in frames]
     prior = _prior() * max(len(frames) / INDEPENDENT_POSES, 1)
-    changed = changes(plain.rig, plain.rig.points, plain.rig.binding)
+    changed = changes(plain.rig)
 
     def gather(surface: Surface, frame: tuple[Observation, Pose]) -> Evidence:
-        return fine_evidence(surface.rig, frame[0], anchor(surface, texture, frame[1], frame[0], quick=True))
+        return fine_evidence(surface.rig, frame[0], anchor(surface, texture, frame[1], frame[0]))
 
     def reduced(rig: Rig, tolerance: float, frame: tuple[Evidence, Pose]) -> tuple[np.ndarray, np.ndarray]:
         evidence, pose = frame
         posed = rig.pose(pose)
-        pulls = evidence(posed, tolerance)
+        pulls = evidence(posed, tolerance).thinned(THINNING)
         shared = tailoring_jacobian(rig, changed, posed, pulls.points, pulls.directions)
         system = np.column_stack(pose_system(pose, np.hstack([pose_jacobian(rig, posed, pulls), shared]), pulls, HABIT))
         return eliminate_pose(system)
 
     for tolerances in ROUNDS:
-        evidences = list(in_order(partial(gather, plain.tailored(tailoring)), zip(views, poses, strict=True)))
+        surface = plain.tailored(tailoring) if tailoring.any() else plain
+        evidences = list(in_order(partial(gather, surface), zip(views, poses, strict=True)))
         for tolerance in tolerances:
             reduce = partial(reduced, tailored(plain.rig, tailoring), tolerance)
             systems, backs = zip(*in_order(reduce, zip(evidences, poses, strict=True)), strict=True)

@@ -1,9 +1,10 @@
 """Tracking a take: a window of frames at a time, looking ahead as well as back."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -16,96 +17,112 @@ from ..progress import Progress, steps
 from .align import align_cloth, fine_evidence
 from .anchors import Anchors, anchor
 from .hidden import bridge_hidden, limbs_in_view
-from .observation import Observe
-from .rough import Moment, follow, reconsider
-from .search import HELD, SEARCH_SPACING, Fit
+from .observation import TRACKING_PIXEL, Observation, Observe
+from .rough import close_in, follow, in_between, key_frames, reconsider
+from .search import HELD, SEARCH_SPACING
 from .solver import DAMPING, Equations, Expectation, FineSteps, pose_equations
 from .tailor import fit_tailoring
 from .window import step_together, without_snaps
 
-WINDOW, LOOK_AHEAD = 24, 10  # frames finished at a time, and frames beyond them that inform them
+WINDOW = 24  # frames finished at a time
+ROUGH_AHEAD, EXACT_AHEAD = 5, 4  # frames beyond them that inform them
+ROUGH_PIXEL = 0.005  # metres
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
-ROUNDS: tuple[FineSteps, FineSteps] = [(0.015, 1.4), (0.01, 3)], [(0.008, 2.4), (0.008, 1.2)]
+STEPS: FineSteps = (0.015, 1.4), (0.01, 3), (0.008, 2.4), (0.008, 1.2)
+AGAIN = 2  # the step before which the pattern is matched anew
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
+T = TypeVar("T")
 
-def rough_fits(
-    performer: Performer, observe: Observe, times: np.ndarray, up: np.ndarray, progress: Progress
-) -> list[Fit]:
-    """A pose for every frame, good to a centimetre. Those with no observation are bridged from their neighbours."""
-    rig = performer.surface.rig.thinned(SEARCH_SPACING)
-    moments = follow(rig, performer.held, observe, times, up)
-    fits, in_view, frames = [], [], steps(range(len(times)), "Following the performer", progress)
-    for _, moment in zip(frames, _windowed(moments, partial(reconsider, rig)), strict=True):
+
+@dataclass(frozen=True)
+class _Frame:
+    time: float
+    seen: Observation | None  # None where the performer was not found
+    pose: Pose
+    anchors: Anchors | None
+
+
+def rough_poses(
+    performer: Performer, observe: Observe, times: np.ndarray, found: Sequence[int], up: np.ndarray, progress: Progress
+) -> dict[int, Pose]:
+    """For enough of the frames `found`, a pose that is good to a centimetre."""
+    rig, keys = performer.surface.rig.thinned(SEARCH_SPACING), key_frames(times, found)
+
+    def glance(key: int) -> Observation:
+        return cast(Observation, observe(keys[key], ROUGH_PIXEL))
+
+    moments = _windowed(follow(rig, performer.held, glance, times[keys], up), partial(reconsider, rig), ROUGH_AHEAD)
+    fits, in_view = [], []
+    for _, moment in zip(steps(keys, "Following the performer", progress), moments, strict=True):
         fits.append(moment.fit)
         in_view.append(limbs_in_view(rig, moment.seen, moment.fit.pose))
-    return bridge_hidden(rig, observe, times, fits, np.array(in_view))
+    fits = bridge_hidden(rig, glance, times[keys], fits, np.array(in_view))
+    return {key: fit.pose for key, fit in zip(keys, fits, strict=True)}
 
 
-def learn_tailoring(performer: Performer, observe: Observe, fits: list[Fit]) -> np.ndarray:
+def learn_tailoring(performer: Performer, observe: Observe, rough: dict[int, Pose]) -> np.ndarray:
     """For `Performer.tailored`."""
-    found = np.flatnonzero(np.isfinite([fit.misfit for fit in fits]))
-    found = found[:: len(found) // TAILORING_CHOICE + 1]
-    chosen = found[select_views(np.array([fits[frame].pose.angles for frame in found]), TAILORING_FRAMES)].tolist()
-    frames = [(seen, fits[frame].pose) for frame, seen in zip(chosen, in_order(observe, chosen), strict=True) if seen]
+    some = list(rough)[:: len(rough) // TAILORING_CHOICE + 1]
+    chosen = [some[index] for index in select_views(np.array([rough[key].angles for key in some]), TAILORING_FRAMES)]
+    views = in_order(lambda frame: observe(frame, TRACKING_PIXEL), chosen)
+    frames = [(seen, rough[frame]) for frame, seen in zip(chosen, views, strict=True) if seen]
     return fit_tailoring(performer.surface, performer.texture, frames)
 
 
-def exact_states(performer: Performer, observe: Observe, times: np.ndarray, fits: list[Fit]) -> Iterator[State]:
-    """A state for every frame, from its rough fit."""
-    moments = map(Moment, times.tolist(), in_order(observe, range(len(times))), fits)
-    return in_order(partial(_finish, performer), _windowed(moments, partial(_refine, performer)))
+def exact_states(performer: Performer, observe: Observe, times: np.ndarray, rough: dict[int, Pose]) -> Iterator[State]:
+    """A state for every frame. Those with no observation are bridged from their neighbours."""
+    surface, starts = performer.surface, in_between(list(rough.values()), times[list(rough)], times)
+    thin = surface.rig.thinned(SEARCH_SPACING)
+
+    def begin(index: int) -> _Frame:
+        seen, pose = observe(index, TRACKING_PIXEL), starts[index]
+        if seen and index not in rough:
+            pose = close_in(thin, seen, pose)
+        return _Frame(float(times[index]), seen, pose, anchor(surface, performer.texture, pose, seen) if seen else None)
+
+    frames = _windowed(in_order(begin, range(len(times))), partial(_refine, performer), EXACT_AHEAD)
+    return in_order(partial(_finish, performer), frames)
 
 
-def _windowed(
-    moments: Iterator[Moment], improve: Callable[[list[Moment], list[Moment], int], list[Moment]]
-) -> Iterable[Moment]:
-    """`improve` takes the last two finished moments, a window of those after them, and how many of those are due."""
-    settled: list[Moment] = []
-    window = list(islice(moments, WINDOW + LOOK_AHEAD))
+def _windowed(frames: Iterator[T], improve: Callable[[list[T], list[T], int], list[T]], ahead: int) -> Iterable[T]:
+    """`improve` takes the last two finished frames, a window of those after them, and how many of those are due."""
+    settled: list[T] = []
+    window = list(islice(frames, WINDOW + ahead))
     while window:
-        due = WINDOW if len(window) == WINDOW + LOOK_AHEAD else len(window)
+        due = WINDOW if len(window) == WINDOW + ahead else len(window)
         window = improve(settled, window, due)
         settled = window[:due][-2:]
         for _ in range(due):
             yield window.pop(0)  # its images are freed before the next ones are read
-        window += islice(moments, WINDOW)
+        window += islice(frames, WINDOW)
 
 
-def _refine(performer: Performer, settled: list[Moment], window: list[Moment], due: int) -> list[Moment]:
-    """A frame's pattern is matched when it joins the window, and again when it is due."""
+def _refine(performer: Performer, settled: list[_Frame], window: list[_Frame], due: int) -> list[_Frame]:
+    """The pattern of each frame that is due is matched again halfway."""
     surface = performer.surface
 
-    def match(again: int, index: int) -> Anchors | None:
-        seen, stale = window[index].seen, index < again or not anchors[index]
-        return anchor(surface, performer.texture, poses[index], seen, quick=True) if seen and stale else anchors[index]
-
-    def measure(tolerance: float, index: int) -> Equations:
-        if not ((seen := window[index].seen) and (matched := anchors[index])):
+    def measure(tolerance: float, again: bool, index: int) -> Equations:
+        if (seen := window[index].seen) and again and index < due:
+            anchors[index] = anchor(surface, performer.texture, poses[index], seen)
+        if not (seen and (matched := anchors[index])):
             return UNSEEN
         expected = Expectation(performer.held, HELD) if index == 0 and not settled else None
         evidence = fine_evidence(surface.rig, seen, matched)
         return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit)
 
-    anchors = [moment.anchors for moment in window]
-    poses = [moment.fit.pose for moment in window]
-    before: list[Pose] = [moment.fit.pose for moment in settled]
-    times = np.array([moment.time for moment in settled + window])
+    anchors, poses = [frame.anchors for frame in window], [frame.pose for frame in window]
+    before, times = [frame.pose for frame in settled], np.array([frame.time for frame in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
-    for again, schedule in zip((0, due), ROUNDS, strict=True):
-        anchors = list(in_order(partial(match, again), range(len(window))))
-        for tolerance, stride in schedule:
-            equations = [SETTLED] * len(settled) + list(in_order(partial(measure, tolerance), range(len(window))))
-            poses = step_together(before + poses, equations, times, stride)[len(settled) :]
+    for number, (tolerance, stride) in enumerate(STEPS):
+        measured = in_order(partial(measure, tolerance, number == AGAIN), range(len(window)))
+        poses = step_together(before + poses, [*[SETTLED] * len(settled), *measured], times, stride)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
-    return [
-        replace(moment, fit=replace(moment.fit, pose=pose), anchors=matched)
-        for moment, pose, matched in zip(window, poses, anchors, strict=True)
-    ]
+    return [replace(frame, pose=pose, anchors=matched) for frame, pose, matched in zip(window, poses, anchors, strict=True)]
 
 
-def _finish(performer: Performer, moment: Moment) -> State:
-    seen, pose, surface = moment.seen, moment.fit.pose, performer.surface
-    return align_cloth(surface, performer.texture, seen, pose) if seen else surface.still(pose)
+def _finish(performer: Performer, frame: _Frame) -> State:
+    surface = performer.surface
+    return align_cloth(surface, performer.texture, frame.seen, frame.pose) if frame.seen else surface.still(frame.pose)
