@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-import liblzfse
+import lzfse
 import numpy as np
 from pydantic import Field
 
@@ -147,9 +147,9 @@ def _files(root: Listing) -> dict[str, Path]:
 
 def _unpack(packed: bytes, name: str) -> bytes:
     """An LZFSE stream. Its decoder has no limit, and grows until it fits, so the blocks' headers are summed first."""
-    with parsing(name, liblzfse.error):
+    with parsing(name, lzfse.error):
         if not packed.endswith(b"bvx$"):
             raise ValueError("the stream has no end mark")
         blocks = re.finditer(rb"bvx[-12n](?=(....))", packed, re.DOTALL)
         check_size(name, sum(int.from_bytes(block[1], "little") for block in blocks))
-        return liblzfse.decompress(packed)
+        return lzfse.decompress(packed)

@@ -6,7 +6,7 @@ import zipfile
 from io import BytesIO
 
 import av
-import liblzfse
+import lzfse
 import numpy as np
 import pytest
 from PIL import Image
@@ -38,7 +38,7 @@ def make(path, metadata, changes=(), top=""):
     depth[0, 0] = np.nan
     members = {"metadata": json.dumps(metadata)}
     for index in range(2):
-        members |= {f"rgbd/{index}.jpg": color.getvalue(), f"rgbd/{index}.depth": liblzfse.compress(depth.tobytes())}
+        members |= {f"rgbd/{index}.jpg": color.getvalue(), f"rgbd/{index}.depth": lzfse.compress(depth.tobytes())}
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in (members | dict(changes)).items():
             if data is not None:
@@ -81,13 +81,13 @@ def test_converting_keeps_poses_times_lenses_and_up(tmp_path):
         ({"metadata": None}, "no metadata"),
         ({"metadata": json.dumps(OLD | {"K": None})}, "metadata of .*: K: "),
         ({"metadata": json.dumps(OLD | {"poses": [STILL]})}, "2 frames but only 1 poses"),
-        ({"rgbd/1.conf": liblzfse.compress(bytes(7))}, r"1\.conf in .* is corrupt"),
-        ({"rgbd/1.depth": liblzfse.compress(bytes(768))[:-9]}, r"1\.depth in .* is corrupt"),
-        ({"rgbd/1.depth": liblzfse.compress(bytes(700))}, r"1\.depth in .* is corrupt"),
+        ({"rgbd/1.conf": lzfse.compress(bytes(7))}, r"1\.conf in .* is corrupt"),
+        ({"rgbd/1.depth": lzfse.compress(bytes(768))[:-9]}, r"1\.depth in .* is corrupt"),
+        ({"rgbd/1.depth": lzfse.compress(bytes(700))}, r"1\.depth in .* is corrupt"),
         ({"rgbd/1.depth": b"bvx2" + bytes(40) + b"bvx$"}, r"1\.depth in .* is corrupt"),
         ({"rgbd/1.jpg": b"\xff\xd8"}, r"1\.jpg in .* is corrupt"),
         ({"rgbd/1.jpg": bytes(20_000)}, r"1\.jpg in .* over the limit"),
-        ({"rgbd/1.depth": liblzfse.compress(bytes(20_000))}, r"1\.depth in .* over the limit"),
+        ({"rgbd/1.depth": lzfse.compress(bytes(20_000))}, r"1\.depth in .* over the limit"),
     ],
 )
 def test_a_broken_file_gets_one_message(tmp_path, monkeypatch, changes, message):
@@ -118,7 +118,7 @@ def test_frames_open_with_a_given_lens_when_a_cut_took_the_metadata(tmp_path, ta
 
 
 def test_an_unzipped_file_from_the_face_id_camera(tmp_path):
-    depth = liblzfse.compress(np.full((64, 48), 0.5, "<f4").tobytes())
+    depth = lzfse.compress(np.full((64, 48), 0.5, "<f4").tobytes())
     metadata = COMMON | {"poses": [STILL, STILL], "initPose": STILL, "cameraType": 0}
     with zipfile.ZipFile(make(tmp_path / "a.r3d", metadata, {"rgbd/0.depth": depth, "rgbd/1.depth": None})) as archive:
         archive.extractall(tmp_path / "a")
@@ -129,10 +129,10 @@ def test_an_unzipped_file_from_the_face_id_camera(tmp_path):
 
 def test_confidence_takes_floating_samples_out_of_an_edge(tmp_path):
     depth, confidence = np.tile(np.float32([1] * 5 + [1.7] + [3] * 6), (16, 1)), np.full((16, 12), 2, np.uint8)
-    members = {f"rgbd/{index}.depth": liblzfse.compress(depth.tobytes()) for index in (0, 1)}
-    members["rgbd/0.conf"] = liblzfse.compress(confidence.tobytes())
+    members = {f"rgbd/{index}.depth": lzfse.compress(depth.tobytes()) for index in (0, 1)}
+    members["rgbd/0.conf"] = lzfse.compress(confidence.tobytes())
     confidence[:, 4:7] = 1, 0, 1
-    members["rgbd/1.conf"] = liblzfse.compress(confidence.tobytes())
+    members["rgbd/1.conf"] = lzfse.compress(confidence.tobytes())
     recording = open_recording(make(tmp_path / "a.r3d", OLD, members))
     assert [np.unique(recording.frame(index).depth.round(3)).size for index in (0, 1)] == [3, 2]
 

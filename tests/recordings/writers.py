@@ -13,7 +13,7 @@ from io import BytesIO
 
 import av
 import cv2
-import liblzfse
+import lzfse
 import numpy as np
 import OpenEXR
 import pytest
@@ -145,8 +145,8 @@ def r3d(folder, frames, arkit_from_world=ARKIT_FROM_WORLD):
         archive.writestr("metadata", record3d_metadata(frames, arkit_from_world))
         for number, frame in enumerate(frames):
             archive.writestr(f"rgbd/{number}.jpg", encoded(frame.color, "JPEG"))
-            archive.writestr(f"rgbd/{number}.conf", liblzfse.compress(bytes([2]) * frame.depth.size))
-            archive.writestr(f"rgbd/{number}.depth", liblzfse.compress(frame.depth.astype("<f4").tobytes()))
+            archive.writestr(f"rgbd/{number}.conf", lzfse.compress(bytes([2]) * frame.depth.size))
+            archive.writestr(f"rgbd/{number}.depth", lzfse.compress(frame.depth.astype("<f4").tobytes()))
     return Source(folder / "take.r3d")
 
 
