@@ -19,6 +19,7 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1  # that a farm grants
 WORKERS = min(CORES, 8)  # more would only wait for the GIL, and hold more frames
+AHEAD = WORKERS + 2  # items begun before the first of them is waited for, so that a slow one leaves no core idle
 RELEASE_EVERY = 100  # items; releasing memory costs about as much as one
 
 
@@ -30,7 +31,7 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             if count % RELEASE_EVERY == 0:
                 release_memory()
             pending.append(pool.submit(function, item))
-            if len(pending) > WORKERS:
+            if len(pending) > AHEAD:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -12,7 +12,7 @@ from .body.skeleton import ANGLES, Pose
 from .cache import Entry, code_digest, entry
 from .choices import AUTOMATIC, Choices
 from .contents import files_key, recording_key
-from .detection.detect import Detections, detect
+from .detection.detect import Detections, Finder, detect
 from .detection.floor import Floor
 from .detection.own_mattes import matte_files
 from .errors import VCapError
@@ -23,7 +23,7 @@ from .parallel import in_order
 from .progress import Progress, steps
 from .recordings.recording import Recording
 from .rendering.live import fit_look
-from .survey import survey
+from .survey import survey_with
 from .tracking.observation import TRACKING_PIXEL, Observation, observe
 from .tracking.take import exact_states, learn_tailoring, rough_poses
 
@@ -71,9 +71,9 @@ def find_in_frames(
     recording: Recording, frames: list[int], cache: Path, progress: Progress, choices: Choices = AUTOMATIC
 ) -> Footage:
     def build(folder: Path) -> None:
-        surveyed = survey(recording.source, progress, choices)
+        surveyed = survey_with(finder := Finder(recording, choices), progress)
         stored.save(folder / "placement.npz", Placement(surveyed.floor, surveyed.stage_from_world))
-        detect(recording, frames, surveyed.floor, folder, progress, choices)
+        detect(finder, frames, surveyed.floor, folder, progress)
 
     mattes = files_key(matte_files(choices.mattes, recording), cache) if choices.mattes else ""
     chosen = f"{len(frames)} {choices.person} {choices.near:.3f} {choices.far:.3f} {mattes}"

@@ -1,5 +1,6 @@
 """A quick first look at a recording: is anybody there, and where is the floor?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .choices import AUTOMATIC, Choices
-from .detection.detect import NobodyFoundError, sight
+from .detection.detect import Finder, NobodyFoundError
 from .detection.floor import Floor, find_floor
 from .detection.following import Sighted
 from .detection.matte import Matte, cut_matte
@@ -33,23 +34,25 @@ class Survey:
 
 
 def survey(source: Path | Source, progress: Progress = silent, choices: Choices = AUTOMATIC) -> Survey:
-    recording = open_recording(source)
+    return survey_with(Finder(open_recording(source), choices), progress)
+
+
+def survey_with(finder: Finder, progress: Progress) -> Survey:
+    recording = finder.recording
     glances = np.unique(np.linspace(0, len(recording) - 1, GLANCES).round().astype(int)).tolist()
-    seen = _look(recording, glances, progress, choices)
-    seen = seen or _look(
-        recording, list(range(0, len(recording), int(SEARCH_SECONDS * recording.fps) or 1)), progress, choices
-    )
+    seen = _look(finder, glances, progress)
+    seen = seen or _look(finder, range(0, len(recording), int(SEARCH_SECONDS * recording.fps) or 1), progress)
     if seen:
         floor = find_floor([each.frame for each in seen], [each.keypoints for each in seen], recording.up)
         for first in seen:
             if matte := cut_matte(first.frame, first.sighting, first.keypoints, floor):
                 return Survey(recording, floor, _stage(first, floor), _preview(first.frame, matte), first.frame)
-    raise NobodyFoundError(recording, choices)
+    raise NobodyFoundError(recording, finder.choices)
 
 
-def _look(recording: Recording, indices: list[int], progress: Progress, choices: Choices) -> list[Sighted]:
-    sightings = zip(steps(indices, STAGE, progress), sight(recording, indices, choices), strict=True)
-    found = list(islice((seen for _, seen in sightings if seen), GLANCES))
+def _look(finder: Finder, indices: Sequence[int], progress: Progress) -> list[Sighted]:
+    sightings = zip(steps(indices, STAGE, progress), finder.follow(indices), strict=True)
+    found = list(islice((seen for _, (seen, _) in sightings if seen), GLANCES))
     progress(STAGE, len(indices), len(indices))
     return found
 

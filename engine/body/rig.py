@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ..geometry.mesh import unit
 from ..geometry.sampling import collapse, oriented, spread_samples
 from ..geometry.skinning import Binding
 from .skeleton import Pose, Skeleton
@@ -20,6 +19,10 @@ class Posed:
     world_from_rest: np.ndarray  # [J, 4, 4]
     joints: np.ndarray  # [J, 3]
     axes: np.ndarray  # [J, 3, 3]
+
+    @property
+    def surface(self) -> np.ndarray:
+        return self.points[: len(self.normals)]
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Rig:
         points = self.points
         if offsets is not None:
             points = np.vstack([self.surface + offsets, points[len(offsets) :]])
-        normals = unit(self.surface_binding.turn(self.normals, world_from_rest))
+        normals = self.surface_binding.turn_normals(self.normals, world_from_rest)
         return Posed(self.binding.skin(points, world_from_rest), normals, world_from_rest, bones[:, :3, 3].copy(), axes)
 
     def creases(self, posed: Posed, points: np.ndarray) -> np.ndarray:

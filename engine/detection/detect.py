@@ -16,12 +16,13 @@ from ..geometry.image import pick
 from ..parallel import in_order
 from ..progress import Progress, steps
 from ..recordings.recording import Frame, Recording
+from .blazepose import BlazePose
 from .floor import Floor
 from .following import Follower, Sighted
 from .keypoints import Keypoints
 from .matte import Matte, cut_matte, given_matte
 from .own_mattes import matte_files, read_matte
-from .upright import wrong_size
+from .upright import quarter_turns, wrong_size
 
 CHEST = 0.15  # metres by which the shoulders may be outside a depth range that cuts through the performer
 MATTED = 0.4  # the share of a person's keypoints inside the user's matte, for it to be theirs
@@ -34,28 +35,29 @@ class Detection:
     floor: Floor
 
 
-def sight(recording: Recording, indices: Sequence[int], choices: Choices = AUTOMATIC) -> Iterator[Sighted | None]:
-    """Follow one person through these frames; None for those in which they were not found."""
-    return (seen for seen, _ in _follow(recording, indices, choices))
+class Finder:
+    """Follows the chosen person through a recording's frames."""
 
+    def __init__(self, recording: Recording, choices: Choices = AUTOMATIC) -> None:
+        self.recording, self.choices, self._model = recording, choices, BlazePose()
+        self._turns = quarter_turns(recording, self._model)
 
-def _follow(
-    recording: Recording, indices: Sequence[int], choices: Choices
-) -> Iterator[tuple[Sighted | None, np.ndarray | None]]:
-    """With the user's own matte of each frame, if there are any."""
-    files = matte_files(choices.mattes, recording) if choices.mattes else None
+    def follow(self, indices: Sequence[int]) -> Iterator[tuple[Sighted | None, np.ndarray | None]]:
+        """For each frame, the person if they were found, and the user's own matte if there are any."""
+        recording, choices = self.recording, self.choices
+        files = matte_files(choices.mattes, recording) if choices.mattes else None
 
-    def read(index: int) -> tuple[Frame, np.ndarray | None]:
-        frame = recording.frame(index)
-        return frame, read_matte(files[index], frame.camera.width, frame.camera.height) if files else None
+        def read(index: int) -> tuple[Frame, np.ndarray | None]:
+            frame = recording.frame(index)
+            return frame, read_matte(files[index], frame.camera.width, frame.camera.height) if files else None
 
-    def allowed(own: np.ndarray | None, person: Sighted) -> bool:
-        inside = own is None or pick(own, person.sighting.pixels).mean() > MATTED
-        return bool(inside and choices.near - CHEST < person.place[2] < choices.far + CHEST)
+        def allowed(own: np.ndarray | None, person: Sighted) -> bool:
+            inside = own is None or pick(own, person.sighting.pixels).mean() > MATTED
+            return bool(inside and choices.near - CHEST < person.place[2] < choices.far + CHEST)
 
-    follower = Follower(recording, choices.person)
-    for index, (frame, own) in zip(indices, in_order(read, indices), strict=True):
-        yield follower.find(frame, recording.times[index], partial(allowed, own)), own
+        follower = Follower(self._model, self._turns, choices.person)
+        for index, (frame, own) in zip(indices, in_order(read, indices), strict=True):
+            yield follower.find(frame, recording.times[index], partial(allowed, own)), own
 
 
 class NobodyFoundError(VCapError):
@@ -69,14 +71,7 @@ class NobodyFoundError(VCapError):
         )
 
 
-def detect(
-    recording: Recording,
-    indices: Sequence[int],
-    floor: Floor,
-    folder: Path,
-    progress: Progress,
-    choices: Choices = AUTOMATIC,
-) -> None:
+def detect(finder: Finder, indices: Sequence[int], floor: Floor, folder: Path, progress: Progress) -> None:
     """Fill `folder` for `Detections`."""
 
     def finish(index: int, seen: Sighted | None, own: np.ndarray | None) -> bool:
@@ -85,16 +80,16 @@ def detect(
         matte = (
             cut_matte(seen.frame, seen.sighting, seen.keypoints, floor) if own is None else given_matte(seen.frame, own)
         )
-        matte = _in_range(matte, seen.frame.depth, choices) if matte else None
+        matte = _in_range(matte, seen.frame.depth, finder.choices) if matte else None
         if matte:
             stored.save(folder / f"{index}.npz", Detection(seen.keypoints, matte, floor), compressed=True)
         return matte is not None
 
-    followed = zip(indices, _follow(recording, indices, choices), strict=True)
+    followed = zip(indices, finder.follow(indices), strict=True)
     finished = in_order(lambda each: finish(each[0], *each[1]), followed)
     found = list(compress(steps(indices, "Finding the performer", progress), finished))
     if not found:
-        raise NobodyFoundError(recording, choices)
+        raise NobodyFoundError(finder.recording, finder.choices)
     np.save(folder / "found.npy", found)
 
 

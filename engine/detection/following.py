@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..recordings.recording import Frame, Recording
+from ..recordings.recording import Frame
 from .blazepose import BlazePose, Sighting
 from .keypoints import Keypoints, lift
-from .upright import UPWARD, quarter_turns
+from .upright import UPWARD
 
 FOLLOW_SECONDS = 0.15  # frames further apart than this may be unrelated views, so the search starts afresh
 MEMORY_SECONDS = 1.0  # for which a person's last place tells who they are
@@ -57,9 +57,8 @@ def _life_size(person: Keypoints) -> bool:
 class Follower:
     """`person` counts from the picture's left, from 1; 0 is whoever is clearest. Frames come in the order of time."""
 
-    def __init__(self, recording: Recording, person: int) -> None:
-        self._model, self._person, self._crowd = BlazePose(), person, person
-        self._turns = quarter_turns(recording, self._model)
+    def __init__(self, model: BlazePose, turns: int, person: int) -> None:
+        self._model, self._turns, self._person, self._crowd = model, turns, person, person
         self._last: Sighted | None = None
         self._last_time = -np.inf
 

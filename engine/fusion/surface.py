@@ -66,7 +66,7 @@ class Surface:
     def shape(self, state: State) -> Shape:
         world_from_rest = self._world_from_rest(state.pose)
         vertices = self.to_bones.skin(self.vertices + self.to_nodes.blend(state.offsets), world_from_rest)
-        return Shape(vertices, unit(self.to_bones.turn(self.normals, world_from_rest)))
+        return Shape(vertices, self.to_bones.turn_normals(self.normals, world_from_rest))
 
     def _world_from_rest(self, pose: Pose) -> np.ndarray:
         return self.rig.skeleton.articulate(pose)[0] @ self.rig.bone_from_rest

@@ -42,6 +42,19 @@ class Binding:
         matrices = np.ascontiguousarray(posed_from_rest, np.float32)
         return _skin(self.indices, self.weights, np.ascontiguousarray(directions, np.float32), matrices, 0.0)
 
+    def turn_normals(self, normals: np.ndarray, posed_from_rest: np.ndarray) -> np.ndarray:
+        """`turn`, at length 1."""
+        return _at_unit_length(self.turn(normals, posed_from_rest))
+
+
+@kernel
+def _at_unit_length(vectors: np.ndarray) -> np.ndarray:
+    for i in range(len(vectors)):
+        x, y, z = vectors[i, 0], vectors[i, 1], vectors[i, 2]
+        scale = np.float32(1) / np.sqrt(x * x + y * y + z * z + np.float32(1e-24))
+        vectors[i, 0], vectors[i, 1], vectors[i, 2] = scale * x, scale * y, scale * z
+    return vectors
+
 
 @kernel
 def _blend(indices: np.ndarray, weights: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ JOINT_SLIP, JOINT_TURN = 0.01, np.radians(3)  # metres and radians, usually
 
 def fine_evidence(rig: Rig, seen: Observation, anchors: Anchors) -> Evidence:
     """Depth, silhouette, keypoints and pattern, for poses near the one that the anchors were matched in."""
-    search = Search(rig, seen)
+    search = Search(rig, seen, facing=anchors.facing)
     return lambda posed, tolerance: search.evidence(posed, tolerance) + anchors.pulls(posed)
 
 
@@ -40,7 +40,7 @@ def align_cloth(surface: Surface, texture: Texture, seen: Observation, pose: Pos
 
     def measure(offsets: np.ndarray, tolerance: float) -> tuple[Posed, Pulls]:
         posed = rig.pose(pose, graph.binding.blend(offsets))
-        return posed, depth_pulls(rig, posed, seen, tolerance) + anchors.pulls(posed)
+        return posed, depth_pulls(rig, posed, seen, tolerance, anchors.facing) + anchors.pulls(posed)
 
     offsets = seated = SEATING_STRIDE * _seat_bones(surface, *measure(state.offsets, SEATING_TOLERANCE))
     for tolerance, stride in CLOTH_STEPS:

@@ -12,17 +12,19 @@ from ..fusion.surface import Surface
 from ..fusion.texture import Texture, paint
 from ..geometry.image import mask_distances, pick
 from ..geometry.mesh import unit
+from ..geometry.projection import project
 from ..geometry.raster import rasterize
 from .flow import match_pattern, pattern_of
 from .observation import Observation
 from .pulls import INDEPENDENT, Pulls
-from .visibility import in_the_open, visible_points
+from .visibility import facings, in_the_open
 
 # Lengths are metres.
 ERROR = 0.003  # of a match on a clear pattern
 RIM = 0.006  # inside the picture's outline, within which a point moves with it
 RIM_WEIGHT = 0.7  # of a stretch of outline, against a patch of clear pattern
 TAIL = 0.2  # of a match's squared length that is added to its variance, since long ones are often wrong
+FAINT = 0.01  # weight under which a match is dropped
 LONGEST = 0.01  # move of the outline that is half trusted
 
 
@@ -34,6 +36,7 @@ class Anchors:
     targets: np.ndarray  # [R, 3], in the world
     directions: np.ndarray  # [R, 3], unit: square to the ray, across the pattern or the outline
     weights: np.ndarray  # [R]
+    facing: np.ndarray  # [N], the rig's `facings` when these were matched
 
     def pulls(self, posed: Posed) -> Pulls:
         distances = np.einsum("ri,ri->r", self.targets - posed.points[self.points], self.directions)
@@ -46,18 +49,19 @@ def anchor(surface: Surface, texture: Texture, pose: Pose, seen: Observation) ->
     raster = rasterize(surface.placed(pose), surface.faces, camera, backs=False)
     covered = raster.face >= 0
     posed = surface.rig.pose(pose)
-    pixels, facing = visible_points(surface.rig, posed, camera, pixel)
+    pixels, facing = project(camera, posed.surface), facings(surface.rig, posed, camera, pixel, raster.depth)
 
     inner = np.flatnonzero((facing > 0.3) & pick(covered, pixels) & (pick(outside, pixels) < 0))
     drawn = pattern_of(cv2.convertScaleAbs(paint(texture.greys, raster.face, raster.barycentric)), covered, pixel)
     on_pattern = np.tile(inner, 2), *match_pattern(drawn, filmed, pixels[inner], facing[inner])
     on_outline = _match_outline(seen, covered, outside, pixel, pixels)
 
-    points, moves, sideways, weights = (np.concatenate(pair) for pair in zip(on_pattern, on_outline, strict=True))
+    matches = [np.concatenate(pair) for pair in zip(on_pattern, on_outline, strict=True)]
+    points, moves, sideways, weights = (each.compress(matches[3] > FAINT, axis=0) for each in matches)
     moved = pixels[points, :2] + moves
     targets = camera.unproject(moved[:, 0], moved[:, 1], pixels[points, 2])
     weights = (weights * (surface.rig.spacing / INDEPENDENT) ** 2).astype(np.float32)
-    return Anchors(points.astype(np.int32), targets, _across(camera, moved, sideways), weights)
+    return Anchors(points.astype(np.int32), targets, _across(camera, moved, sideways), weights, facing)
 
 
 def _match_outline(

@@ -4,9 +4,10 @@ import numpy as np
 
 from ..body.rig import Posed, Rig
 from ..geometry.kernel import kernel
+from ..geometry.projection import project
 from .observation import NORMAL_LENGTH, Observation
 from .pulls import INDEPENDENT, Pulls
-from .visibility import OCCLUDER, in_the_open, visible_points
+from .visibility import OCCLUDER, facings, in_the_open
 
 NORMAL_REACH = 0.035  # metres that a unit's difference of normals counts for, when matching depth to the rig
 OUTLINE_WEIGHT = 2.0  # of a point outside the matte, against depth: colour places an edge more exactly
@@ -14,9 +15,13 @@ USUAL_RADIUS = 0.07  # metres, of the body's curves: a point turned from the rim
 MISFIT = 0.025  # metres at which a patch is half unexplained
 
 
-def depth_pulls(rig: Rig, posed: Posed, seen: Observation, tolerance: float) -> Pulls:
-    """Depth and silhouette, both ways. Evidence further off than `tolerance` metres counts for less and less."""
-    projected, facing = visible_points(rig, posed, seen.camera, seen.pixel)
+def depth_pulls(rig: Rig, posed: Posed, seen: Observation, tolerance: float, facing: np.ndarray | None = None) -> Pulls:
+    """Depth and silhouette, both ways. Evidence further off than `tolerance` metres counts for less and less.
+
+    `facing` is from `facings`, if that is known for a pose near this one.
+    """
+    projected = project(seen.camera, posed.surface)
+    facing = facings(rig, posed, seen.camera, seen.pixel) if facing is None else facing
     sample_spacing = 1.4 * rig.spacing
     cloud, outline = seen.samples(sample_spacing)
     lens, position = seen.camera.K, seen.camera.position.copy()
@@ -36,7 +41,7 @@ def depth_pulls(rig: Rig, posed: Posed, seen: Observation, tolerance: float) -> 
     count = _outline_to_rig(rows, count, projected, rim, outline, seen.scene_depth, lens, axes, tolerance, area)
     if seen.floor.seen:
         count = _above_floor(
-            rows, count, seen.floor.height(posed.points[: len(projected)]), seen.floor.up, tolerance, area
+            rows, count, seen.floor.height(posed.surface), seen.floor.up, tolerance, area
         )
     return Pulls(rows[:count, 0].astype(np.int32), rows[:count, 1:4], rows[:count, 4], misfit + unexplained)
 
@@ -135,12 +140,12 @@ def _above_floor(
 
 @kernel
 def _nearest(table: np.ndarray, query: np.ndarray, scratch: np.ndarray) -> int:
-    """The column of table [D, N] nearest to query [D], laid out so that the loops vectorise."""
+    """The column of table [D, N] nearest to query [D], for an even D. It is laid out so that the loops vectorise."""
     scratch[:] = 0
-    for d in range(len(table)):
-        column, value = table[d], query[d]
+    for d in range(0, len(table), 2):
+        first, second, a, b = table[d], table[d + 1], query[d], query[d + 1]
         for i in range(len(scratch)):
-            scratch[i] += (column[i] - value) * (column[i] - value)
+            scratch[i] += (first[i] - a) * (first[i] - a) + (second[i] - b) * (second[i] - b)
     bits, least = scratch.view(np.int32), np.int32(2**31 - 1)  # positive floats sort as their bits do
     for i in range(len(bits)):
         least = min(least, np.int32((bits[i] & ~0x3FFF) | np.int32(i)))
@@ -160,7 +165,10 @@ def _cloud_to_rig(
     spacing: float,
 ) -> tuple[int, float]:
     """Each sensed point draws the nearest point that faces the sensor, hidden or not: this finds stray limbs."""
-    toward = ((eye - points[: len(normals)]) * normals).sum(axis=1)
+    toward = np.zeros(len(normals), np.float32)
+    for i in range(len(normals)):
+        for d in range(3):
+            toward[i] += (eye[d] - points[i, d]) * normals[i, d]
     front = np.flatnonzero(toward > 0)[:0x3FFF]
     if not len(front):
         return count, area * len(cloud)
@@ -169,7 +177,9 @@ def _cloud_to_rig(
         np.empty(len(front), np.float32),
         np.empty(6, np.float32),
     )
-    table[:3], table[3:] = points[front].T, NORMAL_REACH * normals[front].T
+    for column, i in enumerate(front):
+        for d in range(3):
+            table[d, column], table[3 + d, column] = points[i, d], NORMAL_REACH * normals[i, d]
     misfit = 0.0
     for sample in cloud:
         for d in range(3):

@@ -34,14 +34,17 @@ class Pattern:
 
 def pattern_of(grey: np.ndarray, mask: np.ndarray, pixel: float) -> Pattern:
     """`grey` is uint8, with no side under SMALLEST."""
-    solid, window = mask.view(np.uint8), (2 * round(SHADING / pixel) + 1,) * 2
-    grey = cv2.sepFilter2D(grey * solid, cv2.CV_32F, _SOFTEN, _SOFTEN)
-    sums, counts = (cv2.boxFilter(each, cv2.CV_32F, window, normalize=False) for each in (grey, solid))
-    cover = cv2.sepFilter2D(solid, cv2.CV_32F, _SOFTEN, _SOFTEN)
-    greys, covers = [grey - sums * cover / (counts + np.float32(0.1))], [solid.astype(np.float32)]
+    covers = [mask.astype(np.float32)]
+    greys = [cv2.sepFilter2D(grey * mask, cv2.CV_32F, _SOFTEN, _SOFTEN)]
     for _ in range(LEVELS - 1):
         greys.append(cv2.pyrDown(greys[-1]))
         covers.append(cv2.pyrDown(covers[-1]))
+    window = (2 * round(SHADING / pixel / 2 ** (LEVELS - 1)) + 1,) * 2
+    shading = cv2.blur(greys[-1], window) / (cv2.blur(covers[-1], window) + np.float32(1e-4))
+    for level in range(LEVELS - 1, -1, -1):
+        greys[level] -= shading * (covers[level] if level else cv2.sepFilter2D(covers[0], -1, _SOFTEN, _SOFTEN))
+        if level:
+            shading = cv2.pyrUp(shading)[: len(greys[level - 1]), : greys[level - 1].shape[1]]
     return Pattern(greys, covers)
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from ..body.rig import Rig
 from ..body.skeleton import LIMBS, MOVED_BY, SPREAD, Pose
 from ..geometry.image import pick
+from ..geometry.projection import project
 from ..parallel import in_order
 from .observation import Observation
 from .search import CLOSING_IN, Fit, Search
 from .solver import Expectation
-from .visibility import visible_points
+from .visibility import facings
 
 ON_DEPTH, IN_VIEW = 0.03, 0.1  # a limb is seen when this share of its points is within these metres of the depth
 BRIDGE_SECONDS = 1.2  # hidden for longer, a limb may have done anything
@@ -24,7 +25,8 @@ CHANCE = np.radians(25) ** 2  # of squared movements, that two limbs share by ch
 
 def limbs_in_view(rig: Rig, seen: Observation, pose: Pose) -> np.ndarray:
     """For each of LIMBS, whether its lower half lies on the sensor's depth."""
-    pixels, facing = visible_points(rig, rig.pose(pose), seen.camera, seen.pixel)
+    posed = rig.pose(pose)
+    pixels, facing = project(seen.camera, posed.surface), facings(rig, posed, seen.camera, seen.pixel)
     on_depth = (facing > 0) & (np.abs(pick(seen.depth, pixels) - pixels[:, 2]) < ON_DEPTH)
     lower = rig.surface_binding.blend(MOVED_BY[:, [1 + limb[-4] // 3 for limb in LIMBS]])
     return on_depth @ lower > IN_VIEW * lower.sum(axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..body.rig import Posed, Rig
-from ..geometry.kernel import kernel
+from ..geometry.kernel import kernel, unsigned
 from ..geometry.sampling import adjacency, bind_nearest, collapse
 from ..geometry.skinning import Binding
 from .pulls import Pulls
@@ -73,7 +73,7 @@ def _solve(
             forces[pulled[r], a] += directions[r, a] * distances[r]
             for b in range(3):
                 blocks[pulled[r], a, b] += directions[r, a] * directions[r, b]
-    active = np.flatnonzero(blocks[:, 0, 0] + blocks[:, 1, 1] + blocks[:, 2, 2])
+    active = np.flatnonzero(blocks[:, 0, 0] + blocks[:, 1, 1] + blocks[:, 2, 2]).astype(np.uint32)
     residual = stray * expected - _springs(offsets.astype(np.float64), edges, bend, stray)
     diagonal = np.full(offsets.shape, stray + 6 * bend)
     for i in active:
@@ -89,12 +89,16 @@ def _solve(
         for i in active:
             x = y = z = 0.0
             for k in range(nodes.shape[1]):
-                n, w = nodes[i, k], weights[i, k]
+                n, w = unsigned(nodes[i, k]), weights[i, k]
                 x, y, z = x + w * direction[n, 0], y + w * direction[n, 1], z + w * direction[n, 2]
-            for a in range(3):
-                force = blocks[i, a, 0] * x + blocks[i, a, 1] * y + blocks[i, a, 2] * z
-                for k in range(nodes.shape[1]):
-                    product[nodes[i, k], a] += weights[i, k] * force
+            fx = blocks[i, 0, 0] * x + blocks[i, 0, 1] * y + blocks[i, 0, 2] * z
+            fy = blocks[i, 1, 0] * x + blocks[i, 1, 1] * y + blocks[i, 1, 2] * z
+            fz = blocks[i, 2, 0] * x + blocks[i, 2, 1] * y + blocks[i, 2, 2] * z
+            for k in range(nodes.shape[1]):
+                n, w = unsigned(nodes[i, k]), weights[i, k]
+                product[n, 0] += w * fx
+                product[n, 1] += w * fy
+                product[n, 2] += w * fz
         length = size / ((direction * product).sum() + 1e-30)
         step += length * direction
         residual -= length * product
@@ -107,8 +111,9 @@ def _solve(
 def _springs(field: np.ndarray, edges: np.ndarray, bend: float, stray: float) -> np.ndarray:
     forces = stray * field
     for e in range(len(edges)):
+        first, second = unsigned(edges[e, 0]), unsigned(edges[e, 1])
         for a in range(3):
-            force = bend * (field[edges[e, 0], a] - field[edges[e, 1], a])
-            forces[edges[e, 0], a] += force
-            forces[edges[e, 1], a] -= force
+            force = bend * (field[first, a] - field[second, a])
+            forces[first, a] += force
+            forces[second, a] -= force
     return forces

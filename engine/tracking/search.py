@@ -39,6 +39,7 @@ class Search:
     rig: Rig
     seen: Observation
     near: np.ndarray | None = None  # [J, 3], where the frames around this one put the joints
+    facing: np.ndarray | None = None  # [N], the rig's `facings`, if it will hardly move
 
     def evidence(self, posed: Posed, tolerance: float) -> Pulls:
         """Depth, silhouette, and the keypoints whichever way round suits the pose."""
@@ -47,7 +48,7 @@ class Search:
             for keypoints in (self.seen.keypoints, self.seen.keypoints.mirrored())
         )
         swapped = Pulls(mirrored.points, mirrored.directions, mirrored.distances, mirrored.misfit + SWAP_COST)
-        return depth_pulls(self.rig, posed, self.seen, tolerance) + min(straight, swapped, key=lambda p: p.misfit)
+        return depth_pulls(self.rig, posed, self.seen, tolerance, self.facing) + min(straight, swapped, key=lambda p: p.misfit)
 
     def refine(self, start: Pose, expected: Expectation | None = None, tolerances: Sequence[float] = CLOSING_IN) -> Fit:
         pose = fit_pose(self.rig, start, self.evidence, tolerances, expected)

@@ -14,13 +14,16 @@ HIDDEN_BY = 0.03  # metres behind the rig's front at which a point is hidden
 OCCLUDER = 0.08  # metres in front of a point at which something else may be hiding it
 
 
-def visible_points(rig: Rig, posed: Posed, camera: Camera, pixel: float) -> tuple[np.ndarray, np.ndarray]:
-    """The surface's points projected [N, 3], and the cosine [N] at which the camera sees each; 0 for hidden ones."""
-    surface = posed.points[: len(posed.normals)]
-    scale = min(pixel / (0.6 * rig.spacing), 1)
-    projected = project(camera, surface)
-    front = rasterize(surface, rig.faces, camera.window(0, 0, camera.width, camera.height, scale)).depth
-    return projected, _facing(surface, posed.normals, projected, camera.position.copy(), front, scale)
+def facings(rig: Rig, posed: Posed, camera: Camera, pixel: float, front: np.ndarray | None = None) -> np.ndarray:
+    """The cosine [N] at which the camera sees each of the surface's points; 0 for hidden ones.
+
+    `front` is the performer's depth in this camera, if it has been drawn.
+    """
+    surface, scale = posed.surface, 1.0
+    if front is None:
+        scale = min(pixel / (0.6 * rig.spacing), 1)
+        front = rasterize(surface, rig.faces, camera.window(0, 0, camera.width, camera.height, scale)).depth
+    return _facing(surface, posed.normals, project(camera, surface), camera.position.copy(), front, scale)
 
 
 @kernel
