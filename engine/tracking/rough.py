@@ -2,34 +2,41 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from ..body.rig import Rig
-from ..body.skeleton import LIMBS, PARAMETERS, SPREAD, Pose
+from ..body.skeleton import LIMBS, NAMES, PARAMETERS, SPREAD, Pose
 from ..parallel import in_order
+from .hidden import limbs_in_view
 from .observation import Observation
 from .search import CLEARLY_BETTER, CLOSING_IN, Fit, Search
 from .solver import Expectation, fit_pose
 
 KEY_SECONDS = 0.06  # the least time between the frames that are followed; those between start from them
 LOST_SECONDS = 0.3  # after a longer gap the last pose is no guide
-FRESH_SECONDS = 0.099  # between the frames that also start afresh, from their keypoints
 FOLLOWING = 0.06, 0.04, 0.025, 0.015  # tolerances, metres, for a start from the neighbours
 BETWEEN = 0.04, 0.025, 0.015  # the same between two followed frames
-AS_EXPECTED = 0.08  # metres: with every joint this near to where later frames put it, a frame needs no second look
-DRIFT = 8  # a joint's likely change in a second, in its usual spreads
+AS_EXPECTED = 0.04  # metres: with every joint this near to where later frames put it, a frame needs no second look
+GUESSED = 0.1  # how much a hidden limb's last place counts
+DRIFT = 6  # a joint's likely change in a second, in its usual spreads
 MOMENTUM = 0.6  # of the last frames' motion that is expected to go on
 SPIKE, SPIKE_SECONDS = 0.15, 0.15  # no joint goes this many metres and back within this time
 
 
 @dataclass(frozen=True)
 class Moment:
+    rig: Rig
     time: float
     seen: Observation
     fit: Fit
+
+    @cached_property
+    def in_view(self) -> np.ndarray:
+        return limbs_in_view(self.rig, self.seen, self.fit.pose)
 
 
 def key_frames(times: np.ndarray, found: Sequence[int]) -> list[int]:
@@ -44,21 +51,19 @@ def key_frames(times: np.ndarray, found: Sequence[int]) -> list[int]:
 def follow(
     rig: Rig, held: np.ndarray, observe: Callable[[int], Observation], times: np.ndarray, up: np.ndarray
 ) -> Iterator[Moment]:
-    """Rough poses, each found from the last one, and now and then from its own keypoints."""
+    """Rough poses, each found from the last one and from its own keypoints."""
 
-    def afresh(index: int) -> tuple[Observation, Pose | None]:
+    def afresh(index: int) -> tuple[Observation, Pose]:
         search = Search(rig, seen := observe(index))
-        if index and times[index] // FRESH_SECONDS == times[index - 1] // FRESH_SECONDS:
-            return seen, None
         return seen, fit_pose(rig, search.on_keypoints(seen.keypoints), search.evidence, CLOSING_IN)
 
     last: list[Moment] = []
     for time, (seen, fresh) in zip(times.tolist(), in_order(afresh, range(len(times))), strict=True):
         if last and time - last[-1].time < LOST_SECONDS:
-            fit = _follow(rig, seen, fresh, last, time)
+            fit = _follow(seen, fresh, last, time)
         else:
             fit = Search(rig, seen).from_nothing(Expectation(held, SPREAD), up)
-        last = [*last[-1:], Moment(time, seen, fit)]
+        last = [*last[-1:], Moment(rig, time, seen, fit)]
         yield last[-1]
 
 
@@ -93,13 +98,18 @@ def _joints(rig: Rig, pose: Pose) -> np.ndarray:
     return rig.skeleton.articulate(pose)[0][:, :3, 3]
 
 
-def _follow(rig: Rig, seen: Observation, on_keypoints: Pose | None, last: list[Moment], time: float) -> Fit:
+def _search_from(neighbour: Moment, seen: Observation, start: Pose) -> Search:
+    """A hidden limb's place was a guess, so it costs little to find that limb elsewhere."""
+    sure = np.ones(len(NAMES))
+    for limb, in_view in zip(LIMBS, neighbour.in_view, strict=True):
+        sure[1 + limb // 3] = 1 if in_view else GUESSED
+    return Search(neighbour.rig, seen, _joints(neighbour.rig, start), sure)
+
+
+def _follow(seen: Observation, on_keypoints: Pose, last: list[Moment], time: float) -> Fit:
     start, expected = _predict(last, time)
-    search = Search(rig, seen, _joints(rig, start))
-    fit = search.refine(start, expected, FOLLOWING)
-    if on_keypoints is None:
-        return search.recover(fit)
-    fresh = search.judge(on_keypoints)
+    search = _search_from(last[-1], seen, start)
+    fit, fresh = search.refine(start, expected, FOLLOWING), search.judge(on_keypoints)
     if fresh.misfit < fit.misfit - CLEARLY_BETTER:
         fit, fresh = fresh, fit
     return search.recover(search.swap_limbs(fit, [fresh.pose], expected))
@@ -112,9 +122,9 @@ def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:
         moment, later = window[index], window[index + 1]
         if later.time - moment.time < LOST_SECONDS:
             start, expected = _predict(window[index + 1 : index + 3][::-1], moment.time)
-            search = Search(rig, moment.seen, near := _joints(rig, start))
-            if np.linalg.norm(near - _joints(rig, moment.fit.pose), axis=1).max() < AS_EXPECTED:
+            if np.linalg.norm(_joints(rig, start) - _joints(rig, moment.fit.pose), axis=1).max() < AS_EXPECTED:
                 continue
+            search = _search_from(later, moment.seen, start)
             fits = [search.refine(start, expected, FOLLOWING), search.judge(moment.fit.pose)]
             better, other = sorted(fits, key=lambda fit: fit.misfit)
             window[index] = replace(moment, fit=search.swap_limbs(better, [other.pose], expected))
@@ -122,10 +132,10 @@ def _backward(rig: Rig, window: list[Moment]) -> list[Moment]:
 
 
 def _despike(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
-    """A limb that is somewhere else for a frame or two goes back to where the frames around it have it."""
+    """A limb that is somewhere else for a moment goes back to where the frames around it have it."""
     moments = settled + window
     angles = np.array([moment.fit.pose.angles for moment in moments])
-    usual = median_filter(angles, (5, 1), mode="nearest")
+    usual = median_filter(angles, (3, 1), mode="nearest")
     for index, moment in enumerate(moments[len(settled) :], len(settled)):
         pose = moment.fit.pose
         strayed = np.linalg.norm(_joints(rig, pose) - _joints(rig, replace(pose, angles=usual[index])), axis=1) > SPIKE
@@ -133,5 +143,5 @@ def _despike(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Mome
         for limb in LIMBS:
             if brief and strayed[1 + limb // 3].any():
                 angles[index, limb] = usual[index, limb]
-        moments[index] = replace(moment, fit=replace(moment.fit, pose=replace(pose, angles=angles[index])))
+                moments[index] = replace(moment, fit=replace(moment.fit, pose=replace(pose, angles=angles[index])))
     return moments[len(settled) :]

@@ -39,6 +39,7 @@ class Search:
     rig: Rig
     seen: Observation
     near: np.ndarray | None = None  # [J, 3], where the frames around this one put the joints
+    sure: np.ndarray | float = 1  # [J], how much each of those counts
     facing: np.ndarray | None = None  # [N], the rig's `facings`, if it will hardly move
 
     def evidence(self, posed: Posed, tolerance: float) -> Pulls:
@@ -59,7 +60,7 @@ class Search:
         misfit = self.evidence(posed, 0.02).misfit + strain(pose)
         if self.near is not None:
             squared = ((posed.joints - self.near) ** 2).sum(axis=1)
-            misfit += JUMP_COST * float((squared / (squared + JUMP**2)).sum())
+            misfit += JUMP_COST * float((self.sure * squared / (squared + JUMP**2)).sum())
         return Fit(pose, misfit)
 
     def on_keypoints(self, keypoints: Keypoints, start: Pose | None = None) -> Pose:

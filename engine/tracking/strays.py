@@ -14,7 +14,7 @@ from .solver import Evidence, pose_equations
 
 # Lengths are metres.
 STRAY = 0.07  # from the rig, at which a sensed point is unexplained
-LEAST_AREA = 0.006  # square metres of such points: a hand
+LEAST_AREA = 0.003  # square metres of such points: half a hand
 BEYOND = 0.25  # that fingers or toes reach past the last joint, with some to spare
 AIM = 0.04  # to which a limb's end is aimed
 # For each of LIMBS: its three joints, and the keypoints at the last two.

@@ -16,7 +16,7 @@ from ..parallel import in_order
 from ..progress import Progress, steps
 from .align import align_cloth, fine_evidence
 from .anchors import Anchors, anchor
-from .hidden import bridge_hidden, limbs_in_view
+from .hidden import bridge_hidden
 from .observation import TRACKING_PIXEL, Observation, Observe
 from .rough import close_in, follow, in_between, key_frames, reconsider
 from .search import HELD, SEARCH_SPACING
@@ -58,7 +58,7 @@ def rough_poses(
     fits, in_view = [], []
     for _, moment in zip(steps(keys, "Following the performer", progress), moments, strict=True):
         fits.append(moment.fit)
-        in_view.append(limbs_in_view(rig, moment.seen, moment.fit.pose))
+        in_view.append(moment.in_view)
     fits = bridge_hidden(rig, glance, times[keys], fits, np.array(in_view))
     return {key: fit.pose for key, fit in zip(keys, fits, strict=True)}
 
