@@ -14,6 +14,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 
 from .errors import VCapError
@@ -31,7 +32,12 @@ class _Cache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         stem = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        self._cache_file = _Files(Path(self.cache_path), stem, self._impl.locator.get_source_stamp())
+        # Kernels from other files are compiled into this one, so it is out of date whenever they are.
+        others = [each for each in function.__globals__.values() if isinstance(each, Dispatcher)]
+        caches = [vars(each)["_cache"] for each in others if each.__module__ != function.__module__]
+        imported = [each.sources for each in caches if isinstance(each, _Cache)]
+        self.sources: tuple = self._impl.locator.get_source_stamp(), *imported
+        self._cache_file = _Files(Path(self.cache_path), stem, self.sources)
 
     def save_overload(self, signature: Any, data: Any) -> None:
         with suppress(OSError, VCapError):  # a full disk costs only the time to compile again

@@ -1,6 +1,7 @@
 """Frozen dataclasses of arrays and numbers, to and from .npz files, with no pickling."""
 
 import zipfile
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,9 @@ def save(path: Path, value: Any, compressed: bool = False) -> None:
     for name, each in arrays.items():
         record[name] = each
     with (
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED, compresslevel=1) as archive,
+        zipfile.ZipFile(
+            path, "w", zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED, compresslevel=1
+        ) as archive,
         archive.open(MEMBER, "w", force_zip64=True) as member,
     ):
         np.save(member, record)
@@ -37,7 +40,7 @@ def _flatten(value: Any, name: str) -> dict[str, Any]:
     return {key: array for part in parts for key, array in part.items()}
 
 
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def _rebuild(record: np.ndarray, kind: Any, name: str) -> Any:

@@ -34,21 +34,23 @@ BANK, LIVE, CLOUD = slice(0, 3), slice(3, 6), slice(6, 9)  # the texture; the fr
 CHANNELS = 27
 WEIGHTS_VERSION = "2"  # version 1 has no weights for the last three channels
 OWN_VIEW = 0.9986  # the confidence, 3 degrees from the sensor, from which the recorded pixels take over
+STRIP = 128  # rows
 MULTIPLE = 16  # of which the layers' height and width must be
 
 
 def rule_weights(layers: Tensor) -> tuple[Tensor, Tensor]:
     """The fixed rule that the network corrects: weights [B, 3, H, W] of bank, live and cloud, and alpha."""
     edge, cover = layers[:, EDGE, None], layers[:, CLOUD_COVER, None]
-    live = layers[:, LIVE_TRUST, None] * (2 * layers[:, SENSOR_FACING, None] - 0.3).clamp(0, 1)
-    stray = (3 * layers[:, CLOUD_STRAY, None] - 2).clamp(0, 1) * layers[:, CLOUD_CLEAR, None].clamp(0, 1)
-    cloud = cover * stray * (layers[:, CLOUD_AHEAD, None] > 0)
-    alpha = torch.maximum((0.5 + 4 * edge).clamp(0, 1), cloud)
-    return torch.cat([(1 - cloud) * (1 - live), (1 - cloud) * live, cloud], dim=1), alpha
+    live = (layers[:, SENSOR_FACING, None] * 2).sub_(0.3).clamp_(0, 1).mul_(layers[:, LIVE_TRUST, None])
+    stray = (layers[:, CLOUD_STRAY, None] * 3).sub_(2).clamp_(0, 1).mul_(layers[:, CLOUD_CLEAR, None].clamp(0, 1))
+    cloud = stray.mul_(cover).mul_(layers[:, CLOUD_AHEAD, None].sign().clamp_(0))
+    alpha, live = (edge * 4).add_(0.5).clamp_(0, 1).clamp_(cloud), live.addcmul_(cloud, live, value=-1)
+    return torch.cat([(1 - cloud).sub_(live), live, cloud], dim=1), alpha
 
 
 def mix(layers: Tensor, weights: Tensor) -> Tensor:
-    return weights[:, :1] * layers[:, BANK] + weights[:, 1:2] * layers[:, LIVE] + weights[:, 2:] * layers[:, CLOUD]
+    color = weights[:, :1] * layers[:, BANK]
+    return color.addcmul_(weights[:, 1:2], layers[:, LIVE]).addcmul_(weights[:, 2:], layers[:, CLOUD])
 
 
 def blend_by_rule(layers: Tensor) -> Tensor:
@@ -63,11 +65,14 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     return tensors | {first: functional.pad(tensors[first], (0, 0, 0, 0, 0, CHANNELS - tensors[first].shape[1]))}
 
 
-def _local_mean(image: Tensor) -> Tensor:
+def _local_sum(image: Tensor) -> Tensor:
     """Over 5x5 pixels. Sums of shifted copies are ten times faster than pooling."""
-    (height, width), padded = image.shape[2:], functional.pad(image, (2, 2, 2, 2), mode="replicate")
-    rows = reduce(torch.add, (padded[..., shift : shift + height, :] for shift in range(5)))
-    return reduce(torch.add, (rows[..., shift : shift + width] for shift in range(5))) / 25
+    image = functional.pad(image, (2, 2, 2, 2), mode="replicate")
+    for axis in (2, 3):
+        size = image.shape[axis] - 4
+        first, second, *rest = (image.narrow(axis, shift, size) for shift in range(5))
+        image = reduce(Tensor.add_, rest, first + second)
+    return image
 
 
 def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -94,7 +99,7 @@ class UNet(nn.Module):
             skips.append(image)
         for level in reversed(range(len(self.up))):
             below = functional.interpolate(self.narrow[level](image), scale_factor=2)
-            image = functional.relu(self.up[level](skips[level] + below), inplace=True)
+            image = self.up[level](below.add_(skips[level])).relu_()
         return self.head(image)
 
 
@@ -108,14 +113,33 @@ class Blender(nn.Module):
     def forward(self, layers: Tensor) -> Tensor:
         """Layers [B, CHANNELS, H, W] to straight RGBA [B, 4, H, W]."""
         changes = self.unet(layers).to(torch.float32, memory_format=torch.contiguous_format)
-        weights, alpha = rule_weights(layers)
-        weights = (weights + 0.05) * changes[:, :3].clamp(-10, 10).exp()
-        color = mix(layers, weights / weights.sum(dim=1, keepdim=True))
-        detail = color - _local_mean(color)
-        color = color + changes[:, 3:4] * detail + 0.1 * changes[:, 4:7]
-        own_view = ((layers[:, CONFIDENCE, None] - OWN_VIEW) / (1 - OWN_VIEW)).clamp(0, 1) * layers[
-            :, CLOUD_COVER, None
-        ]
-        color = torch.lerp(color, layers[:, CLOUD], own_view)
-        alpha = 1.04 * torch.sigmoid(8 * alpha - 4 + 4 * changes[:, 7:]) - 0.02
-        return torch.cat([color, alpha], dim=1)
+        if layers.is_cpu and not torch.is_grad_enabled():
+            return _in_strips(layers, changes)
+        return _changed(layers, changes)
+
+
+def _changed(layers: Tensor, changes: Tensor) -> Tensor:
+    weights, alpha = rule_weights(layers)
+    weights = weights.add_(0.05).mul_(changes[:, :3].clamp(-10, 10).exp_())
+    color = mix(layers, weights / (weights[:, :1] + weights[:, 1:2] + weights[:, 2:]))
+    detail = torch.add(color, _local_sum(color), alpha=-1 / 25)
+    color = torch.addcmul(color, changes[:, 3:4], detail).add_(changes[:, 4:7], alpha=0.1)
+    own_view = (
+        (layers[:, CONFIDENCE, None] - OWN_VIEW).div_(1 - OWN_VIEW).clamp_(0, 1).mul_(layers[:, CLOUD_COVER, None])
+    )
+    alpha = alpha.mul_(8).sub_(4).add_(changes[:, 7:], alpha=4).sigmoid_().mul(1.04).sub_(0.02)
+    return torch.cat([torch.lerp(color, layers[:, CLOUD], own_view), alpha], dim=1)
+
+
+def _in_strips(layers: Tensor, changes: Tensor) -> Tensor:
+    """`_changed`, only as far to the sides as anything is drawn. Strips also stay in the processor's cache."""
+    blended, height = torch.zeros_like(changes[:, :4], memory_format=torch.contiguous_format), layers.shape[2]
+    for top in range(0, height, STRIP):
+        start, rows = max(top - 2, 0), slice(max(top - 2, 0), top + STRIP + 2)
+        drawn = layers[:, EDGE, rows].amax((0, 1)) + layers[:, CLOUD_COVER, rows].amax((0, 1)) > -1
+        if len(columns := drawn.nonzero()):
+            box = ..., rows, slice(max(int(columns[0]) - 2, 0), int(columns[-1]) + 3)
+            blended[..., top : top + STRIP, box[2]] = _changed(layers[box], changes[box])[:, :, top - start :][
+                :, :, :STRIP
+            ]
+    return blended

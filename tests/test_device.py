@@ -49,3 +49,15 @@ def test_a_gpu_agrees_with_the_cpu(layers):
     with torch.inference_mode():
         drawn = device._moved(load_blender(), device.gpu())(layers.cuda()).cpu()
         assert -10 * np.log10((drawn - load_blender()(layers)).square().mean().item() + 1e-12) > 45
+
+
+def test_blending_in_strips_gives_what_training_does():
+    layers = torch.zeros(1, CHANNELS, 320, 96)
+    layers[:, EDGE] = -1
+    for top, left in [(20, 0), (100, 40)]:  # the second crosses into the next strip, and the last strip is empty
+        layers[..., top : top + 60, left : left + 30] = torch.rand(CHANNELS, 60, 30, generator=torch.manual_seed(top))
+    with torch.inference_mode():
+        strips = load_blender()(layers)
+    whole, drawn = load_blender()(layers).detach(), layers[0, EDGE] > -1
+    torch.testing.assert_close(strips[..., drawn], whole[..., drawn])
+    assert not strips[..., 256:, :].any()

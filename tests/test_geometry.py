@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.spatial.transform import Rotation
 
 from vcap.engine.camera import Camera, look_at
-from vcap.engine.geometry.image import nearest_set, sample_color
+from vcap.engine.geometry.image import mask_distances, nearest_set, reduced, sample_color
 from vcap.engine.geometry.mesh import vertex_normals
 from vcap.engine.geometry.raster import rasterize
 from vcap.engine.geometry.sampling import adjacency, diffuse, spread_samples
@@ -122,3 +123,19 @@ def test_the_nearest_set_pixel_is_near_the_exact_one(rng):
 def test_sampling_between_pixels_follows_a_ramp():
     image = np.broadcast_to(10 * np.arange(8, dtype=np.uint8)[:, None], (8, 8, 3)).copy()
     np.testing.assert_allclose(sample_color(image, 3.25, 4.6), [32.5 / 255] * 3, atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1, 0.9, 0.53, 0.5, 0.37, 0.2])
+def test_a_reduced_image_is_what_the_reduced_camera_sees(scale):
+    camera = Camera(203, 101, np.eye(3))
+    small = camera.window(0, 0, 203, 101, scale)
+    image = reduced(np.dstack(np.indices((101, 203), np.float32)[::-1]), scale)
+    true = small.unproject(*np.indices((small.height, small.width))[::-1], np.float32(1))[..., :2]
+    assert image.shape == true.shape
+    np.testing.assert_allclose(image[1:-2, 1:-2], true[1:-2, 1:-2], atol=1e-3)
+
+
+def test_distances_from_a_discs_edge_are_those_from_its_circle():
+    true = np.hypot(*(np.indices((120, 120)) - 59.7)) - 35
+    errors = (mask_distances((true < 0).view(np.uint8)) - true)[np.abs(true) < 10]
+    assert np.abs(errors).max() < 0.7 and abs(errors.mean()) < 0.15

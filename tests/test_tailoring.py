@@ -33,7 +33,7 @@ def test_the_jacobian_predicts_how_tailoring_moves_a_posed_skin(rng):
     posed, points = RIG.pose(pose), np.arange(len(RIG.normals))
     directions = unit(rng.normal(size=(len(points), 3))).astype(np.float32)
     moved = ((tailored(RIG, step).pose(pose).points - posed.points)[points] * directions).sum(axis=1)
-    jacobian = tailoring_jacobian(RIG, changes(RIG, RIG.points, RIG.binding), posed, points, directions)
+    jacobian = tailoring_jacobian(RIG, changes(RIG), posed, points, directions)
     assert np.abs(jacobian @ step - moved).mean() < 0.05 * np.abs(moved).mean()
 
 

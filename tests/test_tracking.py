@@ -22,6 +22,7 @@ from vcap.engine.tracking.hidden import hidden_paths
 from vcap.engine.tracking.nonrigid import Give, build_graph, fit_offsets
 from vcap.engine.tracking.observation import observe
 from vcap.engine.tracking.pulls import Pulls
+from vcap.engine.tracking.rough import in_between, key_frames
 from vcap.engine.tracking.search import SEARCH_SPACING, Search
 from vcap.engine.tracking.solver import Equations, Expectation, pose_jacobian
 from vcap.engine.tracking.window import step_together
@@ -139,3 +140,24 @@ def test_a_light_is_told_from_the_colour_of_a_turning_thing(direct):
     colors += rng.normal(0, 0.1, (20, 1))
     found = fit_light(colors, normals, unshadowed, (-normals[..., 1]).clip(0), AMBIENT, own_color=True)
     np.testing.assert_allclose(found.direct, direct, atol=0.15)
+
+
+@pytest.mark.parametrize(("fps", "every"), [(12, 1), (30, 2), (60, 4)])
+def test_about_fifteen_frames_a_second_are_followed(fps, every):
+    assert key_frames(np.arange(41) / fps, range(41)) == list(range(0, 41, every))
+
+
+def test_the_frames_beside_a_gap_are_followed():
+    assert key_frames(np.arange(20) / 30, [1, 2, 3, 4, 9, 10, 11, 12]) == [1, 3, 4, 9, 11, 12]
+    assert key_frames(np.arange(20) / 30, [7]) == [7]
+
+
+def test_poses_between_lie_on_a_line_and_those_beyond_stay():
+    turned = Pose(np.array([1.0, 0, 0]), Rotation.from_euler("z", 80, degrees=True).as_matrix(), np.full(ANGLES, 0.4))
+    early, quarter, late = in_between(
+        [Pose.at_origin(np.zeros(ANGLES)), turned], np.array([1, 3]), np.array([0, 1.5, 9])
+    )
+    np.testing.assert_allclose(quarter.rotation, Rotation.from_euler("z", 20, degrees=True).as_matrix(), atol=1e-6)
+    np.testing.assert_allclose(
+        [quarter.position[0], quarter.angles[5], early.angles[5], late.angles[5]], [0.25, 0.1, 0, 0.4]
+    )

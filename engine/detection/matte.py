@@ -39,7 +39,11 @@ def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor)
     if (body := find_body(frame, sighting, distances, floor)) is None:
         return None
     box = slice(body.top, body.top + len(body.solid)), slice(body.left, body.left + body.solid.shape[1])
-    color, logits, hole = np.ascontiguousarray(frame.color[box]), np.ascontiguousarray(body.logits), frame.depth[box] == 0
+    color, logits, hole = (
+        np.ascontiguousarray(frame.color[box]),
+        np.ascontiguousarray(body.logits),
+        frame.depth[box] == 0,
+    )
     shift, thin = depth_shift(color, body.solid, pixel)
 
     # Where depth says nothing (holes, flying pixels, soles), only the middle of the soft mask is sure.
@@ -78,7 +82,7 @@ def given_matte(frame: Frame, mask: np.ndarray) -> Matte:
 def _decide_by_color(
     color: np.ndarray, inside: np.ndarray, outside: np.ndarray, unsure: np.ndarray, prior: np.ndarray, pixel: float
 ) -> np.ndarray:
-    """Give each of the flat indices `unsure` to the side whose nearby colours explain it better, from its prior logit."""
+    """Give each `unsure` flat index to the side whose nearby colours explain it better, from its prior logit."""
     step = max(round(COLOR_RADIUS / pixel / 3), 1)
     ours, rooms = (_nearby_colors(color, sure, step) for sure in (inside, outside))
     logits = prior + 1.5 * np.log(_odds(color, unsure, step, ours, rooms))
@@ -124,7 +128,9 @@ def _odds(color: np.ndarray, unsure: np.ndarray, step: int, ours: np.ndarray, ro
             from_ours += (color[y, x, k] - ours[i, j, k]) ** 2
             from_room += (color[y, x, k] - rooms[i, j, k]) ** 2
         our_spread, room_spread = max(our_spread, 0) + NOISE[0], max(room_spread, 0) + NOISE[1]
-        odds[n] = ((room_spread + 2 * from_room) / (our_spread + 2 * from_ours)) ** 2 * np.sqrt(our_spread / room_spread)
+        odds[n] = ((room_spread + 2 * from_room) / (our_spread + 2 * from_ours)) ** 2 * np.sqrt(
+            our_spread / room_spread
+        )
     return odds
 
 

@@ -37,7 +37,7 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
     lines = (edge[:, axis, None].astype(np.float32) + outward[:, axis, None] * along for axis in (0, 1))
     profiles = cv2.remap(color, *lines, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     changes = cv2.transform(cv2.Sobel(profiles, cv2.CV_32F, 1, 0, ksize=1, scale=0.5) ** 2, np.ones((1, 3)))
-    changes /= changes.sum(axis=1, keepdims=True) + FAINT**2 / 2 * step
+    changes = changes / (changes.sum(axis=1, keepdims=True) + FAINT**2 / 2 * step)
 
     groups = np.rint(np.arctan2(outward[:, 1], outward[:, 0]) * DIRECTIONS / (2 * np.pi)).astype(int) % DIRECTIONS
     sums = cv2.GaussianBlur(np.eye(DIRECTIONS, dtype=np.float32)[groups].T @ changes, (9, 1), 1.5)

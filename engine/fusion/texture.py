@@ -8,7 +8,7 @@ import numpy as np
 
 from ..body.hands import HANDS
 from ..geometry.image import sample_color
-from ..geometry.kernel import kernel, unsigned
+from ..geometry.kernel import kernel, single, unsigned
 from ..geometry.sampling import adjacency, smooth
 from ..parallel import WORKERS, in_order
 from ..tracking.observation import Observation
@@ -154,11 +154,14 @@ def _finish(
 @kernel
 def _channel(texels: np.ndarray, face: int, u: float, v: float, k: int) -> float:
     s, t = (u, u + v) if face & 1 else (u + v, v)
-    s, t = min(max(s, 0), 0.9999) * (TEXELS - 1), min(max(t, 0), 0.9999) * (TEXELS - 1)
+    first, last, cells = single(0), single(0.9999), single(TEXELS - 1)
+    s, t = min(max(s, first), last) * cells, min(max(t, first), last) * cells
     q, j, i, one = unsigned(face >> 1), unsigned(s), unsigned(t), unsigned(1)
-    s, t = s - j, t - i
-    upper = (1 - s) * texels[q, i, j, k] + s * texels[q, i, j + one, k]
-    return (1 - t) * upper + t * ((1 - s) * texels[q, i + one, j, k] + s * texels[q, i + one, j + one, k])
+    s, t = s - single(j), t - single(i)
+    a, b = single(texels[q, i, j, k]), single(texels[q, i, j + one, k])
+    c, d = single(texels[q, i + one, j, k]), single(texels[q, i + one, j + one, k])
+    upper = a + s * (b - a)
+    return upper + t * (c + s * (d - c) - upper)
 
 
 @kernel

@@ -3,12 +3,16 @@
 import cv2
 import numpy as np
 
-from .kernel import kernel, unsigned
+from .kernel import kernel, single, unsigned
+
+_LEVELS = np.arange(256, dtype=np.float32) / 255  # looking one up is quicker than converting it
 
 
 @kernel
-def _cubic(t: float) -> tuple[float, float, float, float]:
-    return ((2 - t) * t - 1) * t / 2, ((3 * t - 5) * t * t + 2) / 2, ((4 - 3 * t) * t + 1) * t / 2, (t - 1) * t * t / 2
+def _cubic(place: float) -> tuple[float, float, float, float]:
+    t, one, two = single(place), single(1), single(2)
+    first, last = -t * (one - t) ** 2 / two, -t * t * (one - t) / two
+    return first, one - t - two * first + last, t + first - two * last, last
 
 
 @kernel
@@ -17,16 +21,18 @@ def sample_color(image: np.ndarray, u: float, v: float) -> tuple[float, float, f
     height, width = image.shape[:2]
     u, v = min(max(u, 0), width - 1), min(max(v, 0), height - 1)
     x, y = int(u), int(v)
-    across, down = _cubic(u - x), _cubic(v - y)
-    red = green = blue = 0.0
-    for i in range(4):
-        row = unsigned(min(max(y + i - 1, 0), height - 1))
-        for j in range(4):
-            column, weight = unsigned(min(max(x + j - 1, 0), width - 1)), down[i] * across[j]
-            red += weight * image[row, column, 0]
-            green += weight * image[row, column, 1]
-            blue += weight * image[row, column, 2]
-    return red / 255, green / 255, blue / 255
+    (a, b, c, d), down = _cubic(u - x), _cubic(v - y)
+    h, i, j, k = unsigned(max(x - 1, 0)), unsigned(x), unsigned(min(x + 1, width - 1)), unsigned(min(x + 2, width - 1))
+
+    def along(row: int, channel: int) -> float:
+        near = a * _LEVELS[image[row, h, channel]] + b * _LEVELS[image[row, i, channel]]
+        return near + c * _LEVELS[image[row, j, channel]] + d * _LEVELS[image[row, k, channel]]
+
+    red = green = blue = single(0)
+    for step, weight in enumerate(down):
+        row = unsigned(min(max(y + step - 1, 0), height - 1))
+        red, green, blue = red + weight * along(row, 0), green + weight * along(row, 1), blue + weight * along(row, 2)
+    return red, green, blue
 
 
 @kernel

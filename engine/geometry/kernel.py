@@ -11,6 +11,7 @@ from ..kernel_cache import cached
 F = TypeVar("F", bound=Callable[..., object])
 
 unsigned = cast(Callable[[Any], int], np.uint32)  # an index that a kernel need not test for counting from the end
+single = cast(Callable[[Any], float], np.float32)  # any other number would widen a kernel's arithmetic to float64
 
 
 def kernel(function: F) -> F:

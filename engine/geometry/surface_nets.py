@@ -11,7 +11,8 @@ SMALLEST_PIECE = 0.01  # of the vertices; smaller loose pieces are noise
 def surface_net(volume: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Vertices [V, 3] in voxels, and quads [Q, 4] facing the positive side. The volume's border must be positive.
 
-    Each cell that the surface crosses has one vertex, so the quads are all about a voxel wide.
+    Each cell that the surface crosses has one vertex, so the quads are all about a voxel wide. Both are in order
+    along the last axis: if that is up, a row of pixels finds its data close together in memory.
     """
     flat, inside = volume.ravel(), volume.ravel() < 0
     strides = np.array(volume.strides) // volume.itemsize
@@ -24,7 +25,8 @@ def surface_net(volume: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         around = starts[:, None] - [0, u, u + v, v]
         cells.append(np.where(inside[starts, None], around, around[:, ::-1]))
         crossings.append(crossing)
-    corners = np.unique(np.concatenate(cells), return_inverse=True)[1].ravel()
+    layers, within = np.divmod(np.concatenate(cells), volume.shape[2])[::-1]
+    corners = np.unique(layers * volume.size + within, return_inverse=True)[1].ravel()
     sums = [np.bincount(corners, np.repeat(column, 4)) for column in np.concatenate(crossings).T]
     vertices, quads = np.column_stack(sums) / np.bincount(corners)[:, None], corners.reshape(-1, 4)
 

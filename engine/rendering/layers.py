@@ -10,7 +10,7 @@ from ..camera import Camera
 from ..fusion.performer import Performer
 from ..fusion.texture import sample_texture
 from ..geometry.image import nearest_set, sample_color
-from ..geometry.kernel import kernel, unsigned
+from ..geometry.kernel import kernel, single, unsigned
 from ..geometry.projection import Point, project, to_image, to_world
 from ..geometry.raster import rasterize
 from ..parallel import in_bands
@@ -21,6 +21,7 @@ from .live import Live
 EDGE_RANGE, MATTE_RANGE, DEPTH_RANGE = 0.02, 0.015, 0.04
 HIDDEN_BY = 0.012
 USUAL_PIXEL = 0.002
+ONE, ONE_LEVEL = single(1), single(1 / 255)
 
 
 class Drawn(NamedTuple):
@@ -67,14 +68,17 @@ def draw_layers(
     metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))
     eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
     mesh, depth = (performer.surface.faces, shape.vertices, shape.normals), raster.depth * np.float32(metres)
-    drawn = Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye))
+    drawn = Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye.astype(np.float32)))
 
     layers: np.ndarray = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)
     doubts = filmed.doubts if filmed else np.ones_like(shape.vertices)
+    sensed = None
     if filmed:
         seen, sight = filmed.seen, filmed.sight
         images = seen.color, seen.outside, seen.depth, seen.normals, sight.front, sight.trust
-        sensed = Sensed(seen.camera.image_from_world, tuple(seen.camera.position), seen.pixel, *images)
+        sensed = Sensed(
+            seen.camera.image_from_world, tuple(seen.camera.position.astype(np.float32)), seen.pixel, *images
+        )
         clipping, lens = (float(camera.near), float(camera.far)), np.linalg.inv(camera.image_from_world)
         front = _splat(project(camera, filmed.points), camera.width, camera.height, seen.pixel / pixel, *clipping)
 
@@ -82,9 +86,8 @@ def draw_layers(
         rows = layers[top:bottom]
         rows.view(np.uint8).fill(0)
         rows[:, net.EDGE], rows[:, net.SCALE] = edge[top:bottom].clip(-1, 1), np.log2(pixel / USUAL_PIXEL).clip(-1, 1)
-        _bank(layers, top, bottom, drawn, texture.levels, texture.coverage, live.gains, doubts)
-        if filmed:
-            _live(layers, top, bottom, drawn, sensed)
+        _surface(layers, top, bottom, drawn, texture.levels, texture.coverage, live.gains, doubts, sensed)
+        if sensed:
             _cloud(layers, top, bottom, drawn, sensed, front, lens, not camera.orthographic, metres)
 
     in_bands(draw, camera.height)
@@ -99,7 +102,7 @@ def _within(value: float) -> float:
 @kernel
 def _towards(point: Point, eye: Point) -> Point:
     x, y, z = eye[0] - point[0], eye[1] - point[1], eye[2] - point[2]
-    scale = 1 / np.sqrt(x * x + y * y + z * z + 1e-12)
+    scale = ONE / np.sqrt(x * x + y * y + z * z + single(1e-12))
     return x * scale, y * scale, z * scale
 
 
@@ -111,7 +114,7 @@ def _dot(a: Point, b: Point) -> float:
 @kernel
 def _between(values: np.ndarray, a: int, b: int, c: int, u: float, v: float) -> Point:
     """Per-vertex values [V, 3] inside the triangle a, b, c."""
-    w = np.float32(1) - u - v
+    w = ONE - u - v
     return (
         w * values[a, 0] + u * values[b, 0] + v * values[c, 0],
         w * values[a, 1] + u * values[b, 1] + v * values[c, 1],
@@ -120,7 +123,7 @@ def _between(values: np.ndarray, a: int, b: int, c: int, u: float, v: float) -> 
 
 
 @kernel
-def _bank(
+def _surface(
     layers: np.ndarray,
     top: int,
     bottom: int,
@@ -129,7 +132,9 @@ def _bank(
     coverage: np.ndarray,
     gains: np.ndarray,
     doubts: np.ndarray,
+    sensed: Sensed | None,
 ) -> None:
+    """The bank's layers, and the frame's as seen through the surface."""
     faces, vertices, normals, face, barycentric, depth, nearest, edge, eye = drawn
     height, width = edge.shape
     for y in range(top, bottom):
@@ -140,12 +145,14 @@ def _bank(
             f, u, v = unsigned(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
             a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
             color, gain = sample_texture(texels, f, u, v), _between(gains, a, b, c, u, v)
-            doubt, towards = _between(doubts, a, b, c, u, v), _towards(_between(vertices, a, b, c, u, v), eye)
+            point, normal = _between(vertices, a, b, c, u, v), _between(normals, a, b, c, u, v)
+            doubt, towards = _between(doubts, a, b, c, u, v), _towards(point, eye)
             for k in range(3):
-                layers[y, k, x] = layers[y, 3 + k, x] = layers[y, 6 + k, x] = min(color[k] * gain[k] / 255, 1)
+                level = min(color[k] * gain[k] * ONE_LEVEL, ONE)
+                layers[y, k, x] = layers[y, 3 + k, x] = layers[y, 6 + k, x] = level
                 layers[y, net.STRETCH + k, x] = doubt[k]
-            layers[y, net.FACING, x] = _dot(towards, _between(normals, a, b, c, u, v))
-            layers[y, net.COVERAGE, x] = (1 - u - v) * coverage[a] + u * coverage[b] + v * coverage[c]
+            layers[y, net.FACING, x] = _dot(towards, normal)
+            layers[y, net.COVERAGE, x] = (ONE - u - v) * coverage[a] + u * coverage[b] + v * coverage[c]
             row, column, relief = np.int64(i), np.int64(j), 0.0
             for other in (
                 depth[max(row - 1, 0), j],
@@ -155,33 +162,19 @@ def _bank(
             ):
                 relief += other - depth[i, j] if other > 0 else 0
             layers[y, net.RELIEF, x] = _within(relief / DEPTH_RANGE)
-
-
-@kernel
-def _live(layers: np.ndarray, top: int, bottom: int, drawn: Drawn, sensed: Sensed) -> None:
-    faces, vertices, normals, face, barycentric, _, nearest, edge, eye = drawn
-    image_from_world, sensor, pixel, color, outside, depth, _, front, trust = sensed
-    width = edge.shape[1]
-    for y in range(top, bottom):
-        for x in range(width):
-            if edge[y, x] <= -1:
+            if sensed is None:
                 continue
-            i, j = divmod(unsigned(nearest[y, x]), unsigned(width))
-            f, s, t = unsigned(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
-            a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
-            point = _between(vertices, a, b, c, s, t)
-            to_sensor = _towards(point, sensor)
-            facing = _dot(to_sensor, _between(normals, a, b, c, s, t))
-            layers[y, net.SENSOR_FACING, x] = facing
-            layers[y, net.CONFIDENCE, x] = _dot(to_sensor, _towards(point, eye))
-            u, v, z = to_image(image_from_world, True, *point)
-            if -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
-                at = unsigned(v + 0.5), unsigned(u + 0.5)
-                layers[y, net.OFF_MATTE, x] = _within(outside[at] * pixel / MATTE_RANGE)
-                if facing > -0.1 and z < front[at] + HIDDEN_BY and outside[at] < 0:
-                    layers[y, 3, x], layers[y, 4, x], layers[y, 5, x] = sample_color(color, u, v)
-                    layers[y, net.LIVE_TRUST, x] = trust[at]
-                    layers[y, net.DEPTH_GAP, x] = _within((depth[at] - z) / DEPTH_RANGE) if depth[at] > 0 else 0
+            to_sensor = _towards(point, sensed.position)
+            layers[y, net.SENSOR_FACING, x] = facing = _dot(to_sensor, normal)
+            layers[y, net.CONFIDENCE, x] = _dot(to_sensor, towards)
+            s, t, z = to_image(sensed.image_from_world, True, *point)
+            if -0.5 < s < sensed.front.shape[1] - 0.5 and -0.5 < t < sensed.front.shape[0] - 0.5:
+                at = unsigned(t + 0.5), unsigned(s + 0.5)
+                layers[y, net.OFF_MATTE, x] = _within(sensed.outside[at] * sensed.pixel / MATTE_RANGE)
+                if facing > -0.1 and z < sensed.front[at] + HIDDEN_BY and sensed.outside[at] < 0:
+                    layers[y, 3, x], layers[y, 4, x], layers[y, 5, x] = sample_color(sensed.color, s, t)
+                    layers[y, net.LIVE_TRUST, x], measured = sensed.trust[at], sensed.depth[at]
+                    layers[y, net.DEPTH_GAP, x] = _within((measured - z) / DEPTH_RANGE) if measured > 0 else 0
 
 
 @kernel

@@ -11,6 +11,7 @@ import torch
 from ...models.blender import CHANNELS, MULTIPLE
 from ..camera import Camera
 from ..fusion.performer import Performer
+from ..geometry.projection import project
 from .device import infer
 from .layers import draw_layers
 from .live import Live
@@ -18,7 +19,7 @@ from .live import Live
 # Metres a pixel, at the performer. Other views are drawn within this range and resized.
 FINEST, COARSEST = (0.0009, 0.0013), 0.0035  # the finest is half of the recording's pixel, within these limits
 SIZE_STEP = 2 * MULTIPLE  # pixels; torch compiles, and keeps, code for each size that it meets
-BORDER = 0.02  # metres around the performer
+BORDER = 0.024  # metres around the performer
 LARGEST_SIDE = 4096  # pixels drawn, whatever a camera inside the performer asks for
 SUPERSAMPLING = 12  # pixels drawn along one of the image's, however far away the performer is
 
@@ -37,26 +38,26 @@ class Framing:
     pixel: float  # metres
 
 
-def frame_performer(performer: Performer, live: Live, camera: Camera) -> Framing | None:
+def frame_performer(live: Live, camera: Camera) -> Framing | None:
     """None when the camera does not see them."""
-    points = live.shape.vertices[performer.surface.samples]
+    points = live.shape.vertices[::4]
     points = np.vstack([points, live.filmed.points[::16]]) if live.filmed else points
     finest = float(np.clip(live.filmed.seen.pixel / 2 if live.filmed else np.inf, *FINEST))
-    return frame_points(points, camera, BORDER + performer.surface.rig.spacing, (finest, COARSEST), SIZE_STEP)
+    return frame_points(points, camera, BORDER, (finest, COARSEST), SIZE_STEP)
 
 
 def frame_points(
     points: np.ndarray, camera: Camera, margin: float, pixel_range: tuple[float, float], multiple: int
 ) -> Framing | None:
     """Around world points [N, 3], with `margin` metres to spare. None when the camera does not see them."""
-    projected = camera.project(points)
-    projected = projected[(projected[:, 2] > camera.near) & (projected[:, 2] < camera.far)]
-    if not len(projected):
+    projected = project(camera, points).T
+    columns, rows, depths = projected.compress((projected[2] > camera.near) & (projected[2] < camera.far), axis=1)
+    if not len(depths):
         return None
     units = np.linalg.norm(camera.world_from_camera[:3, :2] / np.diag(camera.K)[:2], axis=0).prod() ** 0.5
-    pixel = float(units * (1 if camera.orthographic else np.median(projected[:, 2])))
-    border = margin / units / (1 if camera.orthographic else projected[:, 2:]) + 2
-    corners = (projected[:, :2] - border).min(axis=0), (projected[:, :2] + border).max(axis=0)
+    pixel = float(units * (1 if camera.orthographic else np.median(depths[:: len(depths) // 2000 + 1])))
+    border = margin / units / (1 if camera.orthographic else depths) + 2
+    corners = [[(each - border).min() for each in (columns, rows)], [(each + border).max() for each in (columns, rows)]]
     left, top, right, bottom = np.clip(corners, 0, (camera.width, camera.height)).astype(int).ravel().tolist()
     if left >= right or top >= bottom:
         return None
@@ -74,7 +75,7 @@ def frame_points(
 def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) -> np.ndarray:
     """[H, W, 4] uint8: sRGB with straight alpha."""
     image = np.zeros((camera.height, camera.width, 4), np.uint8)
-    if framing := frame_performer(performer, live, camera):
+    if framing := frame_performer(live, camera):
         layers = draw_layers(performer, live, framing.camera, framing.pixel, _memory(framing.camera))
         paste(infer(blend, torch.from_numpy(layers).permute(2, 0, 1)[None])[0], framing, image)
     return image
@@ -90,8 +91,8 @@ def _memory(camera: Camera) -> np.ndarray:
 
 def paste(drawn: torch.Tensor, framing: Framing, image: np.ndarray) -> None:
     """Put straight RGBA [4, h, w], as the framing's camera drew it, in its place in the uint8 image."""
-    drawn, target = drawn.permute(1, 2, 0).clamp(0, 1), image[framing.box]
-    target[:] = _resized(drawn[: framing.size[1], : framing.size[0]].contiguous().numpy(), target.shape[1::-1])
+    planes, target = drawn[:, : framing.size[1], : framing.size[0]].clamp(0, 1).numpy(), image[framing.box]
+    target[:] = _resized(cv2.merge(list(planes)), target.shape[1::-1])
 
 
 def _resized(drawn: np.ndarray, size: tuple[int, ...]) -> np.ndarray:

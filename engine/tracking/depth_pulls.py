@@ -40,9 +40,7 @@ def depth_pulls(rig: Rig, posed: Posed, seen: Observation, tolerance: float, fac
     rim = posed.normals @ axes.astype(np.float32)
     count = _outline_to_rig(rows, count, projected, rim, outline, seen.scene_depth, lens, axes, tolerance, area)
     if seen.floor.seen:
-        count = _above_floor(
-            rows, count, seen.floor.height(posed.surface), seen.floor.up, tolerance, area
-        )
+        count = _above_floor(rows, count, seen.floor.height(posed.surface), seen.floor.up, tolerance, area)
     return Pulls(rows[:count, 0].astype(np.int32), rows[:count, 1:4], rows[:count, 4], misfit + unexplained)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..geometry.kernel import kernel, unsigned
+from ..geometry.kernel import kernel, single, unsigned
 
 SHADING = 0.03  # metres: brightness that varies more slowly than this is light, not pattern
 CLEAR_PATTERN = 2.0  # squared 8-bit levels per pixel at which a pattern is half trusted
@@ -17,7 +17,10 @@ LEVELS = 3  # each half the size of the last
 RADIUS = 3  # pixels from a patch's middle to its side
 STRIDE = 3  # pixels between a level's patches
 SIDE = 2 * RADIUS + 2  # a patch is stored with a spare row and column, so that one flat loop covers it
-DAMPING = 0.3  # squared levels per pixel, against sliding along a stripe
+AREA = (SIDE - 1) ** 2
+NEIGHBOURS = (0, -1), (-1, 0), (0, 2), (2, 0)  # rows and columns: two already matched, and two from the coarser level
+NOISE = 0.3  # squared levels at each pixel: no patch slides along a stripe, or jumps, for less
+DISTINCT, SETTLED = 0.7, 0.1  # pixels: between starts that are worth trying, and of a last step
 STEPS = 6
 LIKENESS = 10  # the power of a match's correlation that it is trusted by
 SMALLEST = (SIDE + 2) * 2 ** (LEVELS - 1)  # pixels along a picture's side
@@ -34,8 +37,8 @@ class Pattern:
 
 def pattern_of(grey: np.ndarray, mask: np.ndarray, pixel: float) -> Pattern:
     """`grey` is uint8, with no side under SMALLEST."""
-    covers = [mask.astype(np.float32)]
-    greys = [cv2.sepFilter2D(grey * mask, cv2.CV_32F, _SOFTEN, _SOFTEN)]
+    covers: list[np.ndarray] = [mask.astype(np.float32)]
+    greys: list[np.ndarray] = [cv2.sepFilter2D(grey * mask, cv2.CV_32F, _SOFTEN, _SOFTEN)]
     for _ in range(LEVELS - 1):
         greys.append(cv2.pyrDown(greys[-1]))
         covers.append(cv2.pyrDown(covers[-1]))
@@ -70,31 +73,6 @@ def match_pattern(
 
 
 @kernel
-def _cut(image: np.ndarray, left: int, top: int, rows: int, flat: np.ndarray) -> None:
-    for y in range(rows):
-        for x in range(SIDE):
-            flat[unsigned(y * SIDE + x)] = image[unsigned(top + y), unsigned(left + x)]
-
-
-@kernel
-def _compare(
-    patch: np.ndarray, filmed: np.ndarray, u: float, v: float, window: np.ndarray
-) -> tuple[float, float, float, float]:
-    """Sums over the patch, with its corner at (u, v), of the filmed pattern less its mean, times: the patch's, the
-    patch's two slopes, and itself."""
-    u, v = min(max(u, 0), filmed.shape[1] - SIDE), min(max(v, 0), filmed.shape[0] - SIDE)
-    _cut(filmed, int(u), int(v), SIDE, window)
-    s, t = np.float32(u - int(u)), np.float32(v - int(v))
-    same = across = down = total = squares = count = np.float32(0)
-    for k in range(patch.shape[1]):
-        upper = window[k] + s * (window[k + 1] - window[k])
-        value = upper + t * (window[k + SIDE] + s * (window[k + SIDE + 1] - window[k + SIDE]) - upper)
-        same, across, down = same + patch[0, k] * value, across + patch[1, k] * value, down + patch[2, k] * value
-        total, squares, count = total + patch[3, k] * value, squares + patch[3, k] * value * value, count + patch[3, k]
-    return same, across, down, squares - total * total / (count + np.float32(1e-3))
-
-
-@kernel
 def _match(
     drawn: np.ndarray, cover: np.ndarray, filmed: np.ndarray, centres: np.ndarray, field: np.ndarray
 ) -> np.ndarray:
@@ -103,53 +81,80 @@ def _match(
     `field` holds a move for every STRIDE pixels. Patches start from it, and leave theirs in it.
     """
     found, patch = np.empty((len(centres), 8), np.float32), np.zeros((4, SIDE * SIDE), np.float32)
-    window, area = np.zeros(SIDE * (SIDE + 2), np.float32), (SIDE - 1) ** 2
+    window = np.zeros(SIDE * (SIDE + 2), np.float32)
     for r in range(len(centres)):
         left = min(max(centres[r, 0] - RADIUS, 1), drawn.shape[1] - SIDE)
         top = min(max(centres[r, 1] - RADIUS, 1), len(drawn) - SIDE)
-        count = mean = mean_x = mean_y = np.float32(0)
-        for i in range(SIDE - 1):
-            for j in range(SIDE - 1):
-                y, x, k = unsigned(top + i), unsigned(left + j), unsigned(i * SIDE + j)
-                above, below, before, after = unsigned(y - 1), unsigned(y + 1), unsigned(x - 1), unsigned(x + 1)
-                weight = min(cover[above, x], cover[below, x], cover[y, before], cover[y, after])
-                a, dx, dy = drawn[y, x], drawn[y, after] - drawn[y, before], drawn[below, x] - drawn[above, x]
-                patch[0, k], patch[1, k], patch[2, k], patch[3, k] = a, dx, dy, weight
-                count, mean = count + weight, mean + weight * a
-                mean_x, mean_y = mean_x + weight * dx, mean_y + weight * dy
-        count += np.float32(1e-3)
-        xx = xy = yy = aa = ax = ay = np.float32(0)
-        for k in range(patch.shape[1]):
-            a, weight, half = patch[0, k] - mean / count, patch[3, k], np.float32(0.5)
-            dx, dy = half * (patch[1, k] - mean_x / count), half * (patch[2, k] - mean_y / count)
-            patch[0, k], patch[1, k], patch[2, k] = weight * a, weight * dx, weight * dy
-            xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
-            aa, ax, ay = aa + weight * a * a, ax + weight * a * dx, ay + weight * a * dy
+        xx, xy, yy, aa, ax, ay = _cut_patch(drawn, cover, left, top, patch)
 
         row, column = (centres[r, 1] + STRIDE // 2) // STRIDE, (centres[r, 0] + STRIDE // 2) // STRIDE
         u, v = field[row, column, 0], field[row, column, 1]
         best = _compare(patch, filmed, left + u, top + v, window)
-        for down, across in ((0, -1), (-1, 0), (0, 2), (2, 0)):
+        for down, across in NEIGHBOURS:
             i, j = min(max(row + down, 0), len(field) - 1), min(max(column + across, 0), field.shape[1] - 1)
-            if abs(field[i, j, 0] - u) + abs(field[i, j, 1] - v) > 0.7:
+            if abs(field[i, j, 0] - u) + abs(field[i, j, 1] - v) > DISTINCT:
                 other = _compare(patch, filmed, left + field[i, j, 0], top + field[i, j, 1], window)
-                if other[3] - 2 * other[0] < best[3] - 2 * best[0] - area * 0.3:
+                if other[0] < best[0] - AREA * NOISE:
                     best, u, v = other, field[i, j, 0], field[i, j, 1]
-        a, c = xx + area * DAMPING, yy + area * DAMPING
+
+        a, c = xx + AREA * NOISE, yy + AREA * NOISE
         for _ in range(STEPS):
-            ex, ey = ax - best[1], ay - best[2]
-            du, dv = (c * ex - xy * ey) / (a * c - xy * xy), (a * ey - xy * ex) / (a * c - xy * xy)
-            scale = 1 / max(abs(du), abs(dv), 1)
-            du, dv = np.float32(du * scale), np.float32(dv * scale)
-            if abs(du) + abs(dv) < 0.1:
+            du, dv = c * (ax - best[1]) - xy * (ay - best[2]), a * (ay - best[2]) - xy * (ax - best[1])
+            divisor = max(a * c - xy * xy, abs(du), abs(dv))  # no step is longer than a pixel
+            du, dv = single(du / divisor), single(dv / divisor)
+            if abs(du) + abs(dv) < SETTLED:
                 u, v = u + du, v + dv
                 break
             other = _compare(patch, filmed, left + u + du, top + v + dv, window)
-            if other[3] - 2 * other[0] >= best[3] - 2 * best[0]:
-                u, v = u + du / np.float32(2.5), v + dv / np.float32(2.5)
+            if other[0] >= best[0]:  # the least lies between, nearer to where it was
+                u, v = u + single(0.4) * du, v + single(0.4) * dv
                 break
             best, u, v = other, u + du, v + dv
         field[row, column, 0], field[row, column, 1] = found[r, 0], found[r, 1] = u, v
-        for k, total in enumerate((xx, xy, yy, best[0], aa, best[3])):
-            found[r, 2 + k] = total / area
+        for k, total in enumerate((xx, xy, yy, best[3], aa, best[4])):
+            found[r, 2 + k] = total / AREA
     return found
+
+
+@kernel
+def _cut_patch(drawn: np.ndarray, cover: np.ndarray, left: int, top: int, patch: np.ndarray) -> tuple[float, ...]:
+    """Fill `patch` with the pattern a and its slopes x and y, each weighted and less its mean, and with the weights.
+
+    Returns the sums of xx, xy, yy, aa, ax and ay.
+    """
+    count, mean, mean_x, mean_y = single(1e-3), single(0), single(0), single(0)
+    for i in range(SIDE - 1):
+        for j in range(SIDE - 1):
+            y, x, k = unsigned(top + i), unsigned(left + j), unsigned(i * SIDE + j)
+            above, below, before, after = unsigned(y - 1), unsigned(y + 1), unsigned(x - 1), unsigned(x + 1)
+            weight = min(cover[above, x], cover[below, x], cover[y, before], cover[y, after])
+            a, dx, dy = drawn[y, x], drawn[y, after] - drawn[y, before], drawn[below, x] - drawn[above, x]
+            patch[0, k], patch[1, k], patch[2, k], patch[3, k] = a, dx, dy, weight
+            count, mean = count + weight, mean + weight * a
+            mean_x, mean_y = mean_x + weight * dx, mean_y + weight * dy
+    xx = xy = yy = aa = ax = ay = single(0)
+    for k in range(patch.shape[1]):
+        a, weight = patch[0, k] - mean / count, patch[3, k]
+        dx, dy = single(0.5) * (patch[1, k] - mean_x / count), single(0.5) * (patch[2, k] - mean_y / count)
+        patch[0, k], patch[1, k], patch[2, k] = weight * a, weight * dx, weight * dy
+        xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
+        aa, ax, ay = aa + weight * a * a, ax + weight * a * dx, ay + weight * a * dy
+    return xx, xy, yy, aa, ax, ay
+
+
+@kernel
+def _compare(patch: np.ndarray, filmed: np.ndarray, u: float, v: float, window: np.ndarray) -> tuple[float, ...]:
+    """With the patch's corner at (u, v) on the filmed pattern b: a cost, and the sums of bx, by, ab and bb."""
+    u, v = min(max(u, 0), filmed.shape[1] - SIDE), min(max(v, 0), filmed.shape[0] - SIDE)
+    for y in range(SIDE):
+        for x in range(SIDE):
+            window[unsigned(y * SIDE + x)] = filmed[unsigned(int(v) + y), unsigned(int(u) + x)]
+    s, t = single(u - int(u)), single(v - int(v))
+    ab = bx = by = bb = total = count = single(0)
+    for k in range(patch.shape[1]):
+        upper = window[k] + s * (window[k + 1] - window[k])
+        b = upper + t * (window[k + SIDE] + s * (window[k + SIDE + 1] - window[k + SIDE]) - upper)
+        ab, bx, by = ab + patch[0, k] * b, bx + patch[1, k] * b, by + patch[2, k] * b
+        bb, total, count = bb + patch[3, k] * b * b, total + patch[3, k] * b, count + patch[3, k]
+    bb -= total * total / (count + single(1e-3))
+    return bb - ab - ab, bx, by, ab, bb

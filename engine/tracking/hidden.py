@@ -32,7 +32,9 @@ def limbs_in_view(rig: Rig, seen: Observation, pose: Pose) -> np.ndarray:
     return on_depth @ lower > IN_VIEW * lower.sum(axis=0)
 
 
-def bridge_hidden(rig: Rig, observe: Callable[[int], Observation], times: np.ndarray, fits: list[Fit], in_view: np.ndarray) -> list[Fit]:
+def bridge_hidden(
+    rig: Rig, observe: Callable[[int], Observation], times: np.ndarray, fits: list[Fit], in_view: np.ndarray
+) -> list[Fit]:
     """The fits with their hidden limbs on `hidden_paths`, in the frames that allow it."""
     angles = hidden_paths(np.array([fit.pose.angles for fit in fits]), in_view, times)
 

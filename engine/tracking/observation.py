@@ -59,7 +59,10 @@ class Observation:
     def picture(self) -> Picture:
         scale = max(min(self.pixel / TRACKING_PIXEL, 1), SMALLEST / min(self.matte.shape))
         camera, pixel = self.camera.window(0, 0, self.camera.width, self.camera.height, scale), self.pixel / scale
-        outside, grey = reduced(self.outside, scale) * scale, reduced(cv2.cvtColor(self.color, cv2.COLOR_RGB2GRAY), scale)
+        outside, grey = (
+            reduced(self.outside, scale) * scale,
+            reduced(cv2.cvtColor(self.color, cv2.COLOR_RGB2GRAY), scale),
+        )
         return Picture(camera, pixel, outside, pattern_of(grey, outside < 0, pixel))
 
     @cached_property
@@ -88,7 +91,7 @@ class Observation:
 
     def _outline(self, step: int) -> np.ndarray:
         contours = cv2.findContours(self.matte.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-        pixels = np.concatenate([contour[::step, 0] for contour in contours])
+        pixels = np.concatenate([np.empty((0, 2), int), *(contour[::step, 0] for contour in contours)])
         reach = round(0.012 / self.pixel) + 1
         x, y = pixels[((pixels >= reach) & (pixels < np.array(self.matte.shape[::-1]) - reach)).all(axis=1)].T
         slope = [
@@ -119,7 +122,9 @@ def observe(frame: Frame, detection: Detection, finest: float | None = None) -> 
     scale = min(pixel / finest, 1) if finest else 1 / max(int(FINEST_PIXEL / pixel + 0.5), 1)
     camera, pixel = frame.camera.window(left, top, right - left, bottom - top, scale), pixel / scale
     color, matte = reduced(color, scale), reduced(matte * np.uint8(255), scale) > 127
-    scene_depth = cv2.resize(scene_depth, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST_EXACT)
+    if scale < 1:  # an average of depths would lie between the performer and the room
+        for axis, count in enumerate(matte.shape):
+            scene_depth = scene_depth.take(((np.arange(count) + 0.5) / scale).astype(int), axis, mode="clip")
     bounds = (np.array([0, 0, frame.camera.width, frame.camera.height]) - [left, top, left, top]) * scale - 0.5
 
     ours = matte & (scene_depth > distances.min() - DEPTH_SLACK) & (scene_depth < distances.max() + DEPTH_SLACK)

@@ -23,7 +23,9 @@ class Pulls:
     def thinned(self, every: int) -> "Pulls":
         """One in `every`, each as strong as those that it stands for."""
         strength = np.float32(np.sqrt(every))
-        return Pulls(self.points[::every].copy(), strength * self.directions[::every], strength * self.distances[::every])
+        return Pulls(
+            self.points[::every].copy(), strength * self.directions[::every], strength * self.distances[::every]
+        )
 
     def __add__(self, other: "Pulls") -> "Pulls":
         return Pulls(

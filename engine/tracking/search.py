@@ -49,7 +49,9 @@ class Search:
             for keypoints in (self.seen.keypoints, self.seen.keypoints.mirrored())
         )
         swapped = Pulls(mirrored.points, mirrored.directions, mirrored.distances, mirrored.misfit + SWAP_COST)
-        return depth_pulls(self.rig, posed, self.seen, tolerance, self.facing) + min(straight, swapped, key=lambda p: p.misfit)
+        return depth_pulls(self.rig, posed, self.seen, tolerance, self.facing) + min(
+            straight, swapped, key=lambda p: p.misfit
+        )
 
     def refine(self, start: Pose, expected: Expectation | None = None, tolerances: Sequence[float] = CLOSING_IN) -> Fit:
         pose = fit_pose(self.rig, start, self.evidence, tolerances, expected)

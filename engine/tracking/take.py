@@ -120,7 +120,9 @@ def _refine(performer: Performer, settled: list[_Frame], window: list[_Frame], d
         measured = in_order(partial(measure, tolerance, number == AGAIN), range(len(window)))
         poses = step_together(before + poses, [*[SETTLED] * len(settled), *measured], times, stride)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
-    return [replace(frame, pose=pose, anchors=matched) for frame, pose, matched in zip(window, poses, anchors, strict=True)]
+    return [
+        replace(frame, pose=pose, anchors=matched) for frame, pose, matched in zip(window, poses, anchors, strict=True)
+    ]
 
 
 def _finish(performer: Performer, frame: _Frame) -> State:

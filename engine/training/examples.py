@@ -23,7 +23,7 @@ def case_examples(case: Path, capture: Capture) -> list[np.ndarray]:
     """A quantized pair for each camera of the case, and one for the sensor itself."""
     pairs = []
     for camera, truths in _true_views(case, capture):
-        framing = frame_performer(capture.performer, capture.live(truths[0][0]), camera)
+        framing = frame_performer(capture.live(truths[0][0]), camera)
         if framing is None:
             continue
         views = []

@@ -39,7 +39,7 @@ def turned_view(capture: Capture, frame: int, true_frame: int) -> np.ndarray | N
     )
     live, true_live, sensor = capture.live(frame), capture.live(true_frame), capture.take.camera(true_frame)
     camera = replace(sensor, world_from_camera=hips @ np.linalg.inv(true_hips) @ sensor.world_from_camera)
-    framing = frame_performer(capture.performer, live, camera)
+    framing = frame_performer(live, camera)
     if framing is None:
         return None
     raster = rasterize(live.shape.vertices, live.faces, framing.camera)

@@ -188,6 +188,15 @@ def test_a_sweep_takes_only_scratch_that_is_surely_abandoned(tmp_path):
     assert list(tmp_path.iterdir()) == [tmp_path / ".vcap-mine"]
 
 
+def test_a_kernel_is_compiled_again_when_one_that_it_imports_changes(tmp_path):
+    header = "from vcap.engine.geometry.kernel import kernel\n"
+    script = tmp_path / "outer.py"
+    script.write_text(f"{header}from inner import inner\n@kernel\ndef outer(): return inner() + 1\nprint(outer())")
+    for value in (1, 20):
+        (tmp_path / "inner.py").write_text(f"{header}@kernel\ndef inner(): return {value}")
+        assert int(subprocess.check_output([sys.executable, script])) == value + 1
+
+
 def test_compiled_kernels_survive_sharing_damage_an_update_and_having_nowhere_to_go(tmp_path):
     def run(processes=1, **variables):
         variables = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
