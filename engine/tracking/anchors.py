@@ -20,9 +20,9 @@ from .pulls import INDEPENDENT, Pulls
 from .visibility import facings, in_the_open
 
 # Lengths are metres.
-ERROR = 0.003  # of a match on a clear pattern
+ERROR = 0.0035  # of a match on a clear pattern
 RIM = 0.006  # inside the picture's outline, within which a point moves with it
-RIM_WEIGHT = 0.7  # of a stretch of outline, against a patch of clear pattern
+RIM_WEIGHT = 0.4  # of a stretch of outline, against a patch of clear pattern
 TAIL = 0.2  # of a match's squared length that is added to its variance, since long ones are often wrong
 FAINT = 0.01  # weight under which a match is dropped
 LONGEST = 0.01  # move of the outline that is half trusted

@@ -16,7 +16,7 @@ from .anchors import anchor
 from .observation import Observation
 from .solver import Evidence, eliminate_pose, pose_jacobian, pose_system
 
-INDEPENDENT_POSES = 4  # however many frames there are, they say no more than this many unrelated ones
+INDEPENDENT_POSES = 6  # however many frames there are, they say no more than this many unrelated ones
 ROUNDS = (0.015, 0.012), (0.01, 0.008), (0.008, 0.008)  # tolerances, metres; each matches anew
 THINNING = 4  # one pull in this many is used: so few unknowns need no more
 HABIT = 0.3  # how much the usual pose counts in each frame
