@@ -1,5 +1,7 @@
 """The `vcap` command. Each command imports what it needs, so that help and mistakes are answered at once."""
 
+import atexit
+import gc
 import json
 from enum import StrEnum
 from pathlib import Path
@@ -21,6 +23,8 @@ from .source_options import with_source_options
 from .terminal import shown_progress
 from .training.command import train
 
+COLLECT_EVERY = 50_000  # objects; at Python's 700, collecting takes a fifth of the time that imports do
+
 app = typer.Typer(
     help="Volumetric capture from one RGBD camera.",
     no_args_is_help=True,
@@ -40,6 +44,8 @@ class Sensor(StrEnum):
 
 def main() -> None:
     """The entry point."""
+    gc.set_threshold(COLLECT_EVERY)
+    atexit.register(gc.freeze)  # or Python would search all of torch for cycles as it ends
     try:
         with out_of_memory_explained():
             app(prog_name="vcap")

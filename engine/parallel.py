@@ -1,13 +1,14 @@
 """Working on several frames at once, in threads: the heavy parts release the GIL."""
 
+import operator
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from threading import Lock, current_thread, main_thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -37,12 +38,15 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
 
 
+def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
+    """Their results: on all cores, unless the caller is already one of several."""
+    return list((in_order if current_thread() is main_thread() else map)(operator.call, calls))
+
+
 def in_bands(function: Callable[[int, int], None], count: int) -> None:
-    """Call `function(start, stop)` over range(count): on all cores, unless the caller is already one of several."""
-    if current_thread() is main_thread():
-        list(in_order(lambda band: function(*band), pairwise(np.linspace(0, count, 4 * WORKERS, dtype=int).tolist())))
-    else:
-        function(0, count)
+    """Call `function(start, stop)` over range(count), `side_by_side`."""
+    ends = np.linspace(0, count, 4 * WORKERS + 1, dtype=int).tolist()
+    side_by_side(*(partial(function, *band) for band in pairwise(ends)))
 
 
 def shared_results(function: Callable[[int], R]) -> Callable[[int], R]:

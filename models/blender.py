@@ -112,13 +112,14 @@ class Blender(nn.Module):
 
     def forward(self, layers: Tensor) -> Tensor:
         """Layers [B, CHANNELS, H, W] to straight RGBA [B, 4, H, W]."""
-        changes = self.unet(layers).to(torch.float32, memory_format=torch.contiguous_format)
+        changes = self.unet(layers)
         if layers.is_cpu and not torch.is_grad_enabled():
             return _in_strips(layers, changes)
         return _changed(layers, changes)
 
 
 def _changed(layers: Tensor, changes: Tensor) -> Tensor:
+    changes = changes.to(torch.float32, memory_format=torch.contiguous_format)
     weights, alpha = rule_weights(layers)
     weights = weights.add_(0.05).mul_(changes[:, :3].clamp(-10, 10).exp_())
     color = mix(layers, weights / (weights[:, :1] + weights[:, 1:2] + weights[:, 2:]))
@@ -133,7 +134,7 @@ def _changed(layers: Tensor, changes: Tensor) -> Tensor:
 
 def _in_strips(layers: Tensor, changes: Tensor) -> Tensor:
     """`_changed`, only as far to the sides as anything is drawn. Strips also stay in the processor's cache."""
-    blended, height = torch.zeros_like(changes[:, :4], memory_format=torch.contiguous_format), layers.shape[2]
+    blended, height = layers.new_zeros(len(layers), 4, *layers.shape[2:]), layers.shape[2]
     for top in range(0, height, STRIP):
         start, rows = max(top - 2, 0), slice(max(top - 2, 0), top + STRIP + 2)
         drawn = layers[:, EDGE, rows].amax((0, 1)) + layers[:, CLOUD_COVER, rows].amax((0, 1)) > -1

@@ -35,7 +35,9 @@ class Texture:
     @cached_property
     def levels(self) -> np.ndarray:
         """The texels in uint8. Drawing waits for memory, so it is quicker from a quarter of the bytes."""
-        return (self.texels * 255 + 0.5).clip(0, 255).astype(np.uint8)
+        return cv2.multiply(self.texels.reshape(len(self.texels), -1), 255.0, dtype=cv2.CV_8U).reshape(
+            self.texels.shape
+        )  # type: ignore[call-overload]
 
     @cached_property
     def greys(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A view's layers: the bank warped through the surface, the live frame through it too, and the re-rendered points."""
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -13,9 +14,9 @@ from ..geometry.image import nearest_set, sample_color
 from ..geometry.kernel import kernel, single, unsigned
 from ..geometry.projection import Point, project, to_image, to_world
 from ..geometry.raster import rasterize
-from ..parallel import in_bands
+from ..parallel import in_bands, side_by_side
 from ..tracking.observation import NORMAL_LENGTH
-from .live import Live
+from .live import Filmed, Live
 
 # Metres that fill a channel's range.
 EDGE_RANGE, MATTE_RANGE, DEPTH_RANGE = 0.02, 0.015, 0.04
@@ -59,39 +60,43 @@ def draw_layers(
 
     It lies in the flat `memory` if that is given, with each row's channels apart, where arithmetic is fastest.
     """
-    shape, texture, filmed = live.shape, performer.texture, live.filmed
-    raster = rasterize(shape.vertices, live.faces, camera, backs=live.cut)
-    covered = raster.face >= 0
-    nearest, outside = nearest_set(covered)
-    edge = (cv2.distanceTransform(covered.view(np.uint8), cv2.DIST_L2, 3) - outside) * np.float32(pixel / EDGE_RANGE)
-    # An affine camera's depths are in its own units.
-    metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))
-    eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
-    mesh, depth = (performer.surface.faces, shape.vertices, shape.normals), raster.depth * np.float32(metres)
-    drawn = Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye.astype(np.float32)))
-
+    texture, filmed, sensed = performer.texture, live.filmed, None
+    metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))  # an affine camera's depths are in its own units
+    drawn, front = side_by_side(
+        partial(_draw_surface, performer, live, camera, pixel, metres), partial(_draw_points, filmed, camera, pixel)
+    )
     layers: np.ndarray = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)
-    doubts = filmed.doubts if filmed else np.ones_like(shape.vertices)
-    sensed = None
+    doubts, lens = filmed.doubts if filmed else np.ones_like(drawn.vertices), np.linalg.inv(camera.image_from_world)
     if filmed:
         seen, sight = filmed.seen, filmed.sight
         images = seen.color, seen.outside, seen.depth, seen.normals, sight.front, sight.trust
-        sensed = Sensed(
-            seen.camera.image_from_world, tuple(seen.camera.position.astype(np.float32)), seen.pixel, *images
-        )
-        clipping, lens = (float(camera.near), float(camera.far)), np.linalg.inv(camera.image_from_world)
-        front = _splat(project(camera, filmed.points), camera.width, camera.height, seen.pixel / pixel, *clipping)
+        sensor = tuple(seen.camera.position.astype(np.float32))
+        sensed = Sensed(seen.camera.image_from_world, sensor, seen.pixel, *images)
+    scale = float(np.log2(pixel / USUAL_PIXEL).clip(-1, 1))
 
     def draw(top: int, bottom: int) -> None:
-        rows = layers[top:bottom]
-        rows.view(np.uint8).fill(0)
-        rows[:, net.EDGE], rows[:, net.SCALE] = edge[top:bottom].clip(-1, 1), np.log2(pixel / USUAL_PIXEL).clip(-1, 1)
-        _surface(layers, top, bottom, drawn, texture.levels, texture.coverage, live.gains, doubts, sensed)
+        _surface(layers, top, bottom, drawn, texture.levels, texture.coverage, live.gains, doubts, sensed, scale)
         if sensed:
             _cloud(layers, top, bottom, drawn, sensed, front, lens, not camera.orthographic, metres)
 
     in_bands(draw, camera.height)
     return layers.transpose(0, 2, 1)
+
+
+def _draw_surface(performer: Performer, live: Live, camera: Camera, pixel: float, metres: float) -> Drawn:
+    raster = rasterize(live.shape.vertices, live.faces, camera, backs=live.cut)
+    nearest, outside = nearest_set(covered := raster.face >= 0)
+    edge = (cv2.distanceTransform(covered.view(np.uint8), cv2.DIST_L2, 3) - outside) * np.float32(pixel / EDGE_RANGE)
+    eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
+    mesh, depth = (performer.surface.faces, live.shape.vertices, live.shape.normals), raster.depth * np.float32(metres)
+    return Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye.astype(np.float32)))
+
+
+def _draw_points(filmed: Filmed | None, camera: Camera, pixel: float) -> np.ndarray | None:
+    if filmed is None:
+        return None
+    clipping = float(camera.near), float(camera.far)
+    return _splat(project(camera, filmed.points), camera.width, camera.height, filmed.seen.pixel / pixel, *clipping)
 
 
 @kernel
@@ -133,11 +138,16 @@ def _surface(
     gains: np.ndarray,
     doubts: np.ndarray,
     sensed: Sensed | None,
+    scale: float,
 ) -> None:
     """The bank's layers, and the frame's as seen through the surface."""
     faces, vertices, normals, face, barycentric, depth, nearest, edge, eye = drawn
     height, width = edge.shape
     for y in range(top, bottom):
+        for k in range(net.CHANNELS):  # a row at a time, which then stays in the processor's cache
+            layers[y, k].fill(scale if k == net.SCALE else 0)
+        for x in range(width):
+            layers[y, net.EDGE, x] = min(max(edge[y, x], -ONE), ONE)
         for x in range(width):
             if edge[y, x] <= -1:
                 continue
