@@ -100,7 +100,6 @@ def prepare(
     with one_thread_each():
         fitted = fit_bank(source or footage, cache, progress, bank_choices.skipped)
         performer = stored.load(fitted / "performer.npz", Performer)
-        release_memory()
         tracked = track_take(footage, performer, fitted.key, cache, progress)
         release_memory()
     notes = footage_notes(footage, source) + coverage_notes(performer, bank is not None)

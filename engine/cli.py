@@ -1,7 +1,5 @@
 """The `vcap` command. Each command imports what it needs, so that help and mistakes are answered at once."""
 
-import atexit
-import gc
 import json
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +12,7 @@ from . import upkeep
 from .bench.command import bench
 from .errors import VCapError, out_of_memory_explained
 from .evaluation.command import evaluate
+from .memory import collect_seldom
 from .options import AsJson, Cache, Seed, parse_size
 from .recorder.command import record
 from .render_command import render
@@ -22,8 +21,6 @@ from .source import Source
 from .source_options import with_source_options
 from .terminal import shown_progress
 from .training.command import train
-
-COLLECT_EVERY = 50_000  # objects; at Python's 700, collecting takes a fifth of the time that imports do
 
 app = typer.Typer(
     help="Volumetric capture from one RGBD camera.",
@@ -44,8 +41,7 @@ class Sensor(StrEnum):
 
 def main() -> None:
     """The entry point."""
-    gc.set_threshold(COLLECT_EVERY)
-    atexit.register(gc.freeze)  # or Python would search all of torch for cycles as it ends
+    collect_seldom()
     try:
         with out_of_memory_explained():
             app(prog_name="vcap")

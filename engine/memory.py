@@ -1,15 +1,24 @@
-"""Steering glibc's allocator, which otherwise maps each image afresh, and keeps every thread's freed memory."""
+"""Steering glibc's allocator, which otherwise maps each image afresh, and Python's collector."""
 
+import atexit
 import ctypes
+import gc
 import platform
 import sys
 
+COLLECT_EVERY = 50_000  # objects; at Python's 700, collecting takes a fifth of the time that imports do
 TRIM_THRESHOLD, MMAP_MAX, ARENA_MAX = -1, -4, -8  # mallopt's parameters
 
 _glibc = ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
 if _glibc:  # one heap for all threads and sizes, whose free memory waits for `release_memory`
     for _setting in ((ARENA_MAX, 1), (MMAP_MAX, 0), (TRIM_THRESHOLD, 2**29)):
         _glibc.mallopt(*_setting)
+
+
+def collect_seldom() -> None:
+    """For a process that is VCap's own."""
+    gc.set_threshold(COLLECT_EVERY)
+    atexit.register(gc.freeze)  # or Python would search all of torch for cycles as it ends
 
 
 def release_memory() -> None:

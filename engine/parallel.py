@@ -1,19 +1,18 @@
 """Working on several frames at once, in threads: the heavy parts release the GIL."""
 
-import operator
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import pairwise
 from threading import Lock, current_thread, main_thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from .memory import release_memory
+from . import memory  # noqa: F401, which sets the allocator up before any thread starts
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,16 +20,13 @@ R = TypeVar("R")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1  # that a farm grants
 WORKERS = min(CORES, 8)  # more would only wait for the GIL, and hold more frames
 AHEAD = WORKERS + 2  # items begun before the first of them is waited for, so that a slow one leaves no core idle
-RELEASE_EVERY = 100  # items; releasing memory costs about as much as one
 
 
 def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, working a few items ahead, so that a long take is never in memory whole."""
     with ThreadPoolExecutor(WORKERS) as pool:
         pending: deque[Future[R]] = deque()
-        for count, item in enumerate(items, 1):
-            if count % RELEASE_EVERY == 0:
-                release_memory()
+        for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > AHEAD:
                 yield pending.popleft().result()
@@ -38,15 +34,16 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
 
 
-def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
-    """Their results: on all cores, unless the caller is already one of several."""
-    return list((in_order if current_thread() is main_thread() else map)(operator.call, calls))
+def in_bands(function: Callable[[int, int], None], work: np.ndarray) -> None:
+    """Call `function(start, stop)` over the rows, which each hold this much `work`.
 
-
-def in_bands(function: Callable[[int, int], None], count: int) -> None:
-    """Call `function(start, stop)` over range(count), `side_by_side`."""
-    ends = np.linspace(0, count, 4 * WORKERS + 1, dtype=int).tolist()
-    side_by_side(*(partial(function, *band) for band in pairwise(ends)))
+    That is on all cores, unless the caller is already one of several.
+    """
+    if current_thread() is main_thread():
+        cuts = np.searchsorted(np.cumsum(work), np.arange(1, WORKERS) * work.sum() / WORKERS)
+        list(in_order(lambda band: function(*band), pairwise(np.unique([0, *cuts, len(work)]).tolist())))
+    else:
+        function(0, len(work))
 
 
 def shared_results(function: Callable[[int], R]) -> Callable[[int], R]:

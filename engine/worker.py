@@ -16,6 +16,7 @@ import numpy as np
 from . import messages
 from .errors import VCapError, out_of_memory_explained
 from .files import explained
+from .memory import collect_seldom
 from .progress import Progress
 
 GRACE = 2.0  # seconds for interrupted work to remove its scratch files
@@ -23,6 +24,7 @@ GRACE = 2.0  # seconds for interrupted work to remove its scratch files
 
 def main(folder: Path) -> None:
     """Serve the standard streams; `folder` holds the messages' arrays."""
+    collect_seldom()
     requests, replies = _take_streams()
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a parent started in the background passes on SIG_IGN

@@ -91,16 +91,22 @@ class UNet(nn.Module):
         self.head = nn.ConvTranspose2d(widths[0], outputs, 2, 2)
 
     def forward(self, image: Tensor) -> Tensor:
-        if torch.is_autocast_enabled("cpu"):  # narrowing first halves what must be rearranged
-            image = image.to(torch.get_autocast_dtype("cpu"))
-        image, skips = image.contiguous(memory_format=torch.channels_last), []
-        for block in self.down:
-            image = block(image)
-            skips.append(image)
+        skips = [image := self.down[0][1:](self._first(image))]
+        for block in self.down[1:]:
+            skips.append(image := block(image))
         for level in reversed(range(len(self.up))):
             below = functional.interpolate(self.narrow[level](image), scale_factor=2)
             image = self.up[level](below.add_(skips[level])).relu_()
         return self.head(image)
+
+    def _first(self, image: Tensor) -> Tensor:
+        """Putting the channels last costs more than the convolution. Pairs of narrow pixels can move as one number."""
+        layer = self.down[0][0]
+        if not (torch.is_autocast_enabled("cpu") and image.stride(-1) == 1):
+            return layer(image.contiguous(memory_format=torch.channels_last))
+        pairs = image.bfloat16().view(torch.int32).permute(0, 2, 3, 1).contiguous().view(torch.bfloat16)
+        weight = layer.weight.transpose(2, 3).flatten(1, 2)[..., None]
+        return functional.conv2d(pairs.permute(0, 3, 1, 2), weight, layer.bias, stride=(2, 1))
 
 
 class Blender(nn.Module):

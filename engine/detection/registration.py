@@ -23,7 +23,8 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
 
     With them, the pixels by which that outline is too thin all round, or too fat if negative.
     """
-    blurred = cv2.GaussianBlur(solid.view(np.uint8) * np.uint8(255), (0, 0), max(0.004 / pixel, 1))
+    blur = max(0.004 / pixel, 1)
+    blurred = cv2.GaussianBlur(solid.view(np.uint8) * np.uint8(255), (2 * round(2 * blur) + 1,) * 2, blur)
     rim = np.flatnonzero(rim_of((blurred > 127).view(np.uint8)))
     if not len(rim):
         return np.zeros(2), 0

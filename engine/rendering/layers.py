@@ -1,6 +1,5 @@
 """A view's layers: the bank warped through the surface, the live frame through it too, and the re-rendered points."""
 
-from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -14,9 +13,9 @@ from ..geometry.image import nearest_set, sample_color
 from ..geometry.kernel import kernel, single, unsigned
 from ..geometry.projection import Point, project, to_image, to_world
 from ..geometry.raster import rasterize
-from ..parallel import in_bands, side_by_side
+from ..parallel import in_bands
 from ..tracking.observation import NORMAL_LENGTH
-from .live import Filmed, Live
+from .live import Live
 
 # Metres that fill a channel's range.
 EDGE_RANGE, MATTE_RANGE, DEPTH_RANGE = 0.02, 0.015, 0.04
@@ -62,24 +61,27 @@ def draw_layers(
     """
     texture, filmed, sensed = performer.texture, live.filmed, None
     metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))  # an affine camera's depths are in its own units
-    drawn, front = side_by_side(
-        partial(_draw_surface, performer, live, camera, pixel, metres), partial(_draw_points, filmed, camera, pixel)
-    )
     layers: np.ndarray = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)
-    doubts, lens = filmed.doubts if filmed else np.ones_like(drawn.vertices), np.linalg.inv(camera.image_from_world)
+    doubts = filmed.doubts if filmed else np.ones_like(live.shape.vertices)
     if filmed:
         seen, sight = filmed.seen, filmed.sight
         images = seen.color, seen.outside, seen.depth, seen.normals, sight.front, sight.trust
         sensor = tuple(seen.camera.position.astype(np.float32))
         sensed = Sensed(seen.camera.image_from_world, sensor, seen.pixel, *images)
-    scale = float(np.log2(pixel / USUAL_PIXEL).clip(-1, 1))
+    scale, reach = float(np.log2(pixel / USUAL_PIXEL).clip(-1, 1)), int(EDGE_RANGE / pixel) + 3
 
     def draw(top: int, bottom: int) -> None:
-        _surface(layers, top, bottom, drawn, texture.levels, texture.coverage, live.gains, doubts, sensed, scale)
-        if sensed:
-            _cloud(layers, top, bottom, drawn, sensed, front, lens, not camera.orthographic, metres)
+        start, stop = max(top - reach, 0), min(bottom + reach, camera.height)
+        band, rows = camera.window(0, start, camera.width, stop - start), (layers[start:], top - start, bottom - start)
+        drawn = _draw_surface(performer, live, band, pixel, metres)
+        _surface(*rows, drawn, texture.levels, texture.coverage, live.gains, doubts, sensed, scale)
+        if filmed and sensed:
+            size, clipping = filmed.seen.pixel / pixel, (float(camera.near), float(camera.far))
+            front = _splat(project(band, filmed.points), band.width, band.height, size, *clipping)
+            _cloud(*rows, drawn, sensed, front, np.linalg.inv(band.image_from_world), not camera.orthographic, metres)
 
-    in_bands(draw, camera.height)
+    heights = project(camera, live.shape.vertices[::16])[:, 1]
+    in_bands(draw, np.histogram(heights, camera.height, (0, camera.height))[0] + 1)
     return layers.transpose(0, 2, 1)
 
 
@@ -90,13 +92,6 @@ def _draw_surface(performer: Performer, live: Live, camera: Camera, pixel: float
     eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
     mesh, depth = (performer.surface.faces, live.shape.vertices, live.shape.normals), raster.depth * np.float32(metres)
     return Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye.astype(np.float32)))
-
-
-def _draw_points(filmed: Filmed | None, camera: Camera, pixel: float) -> np.ndarray | None:
-    if filmed is None:
-        return None
-    clipping = float(camera.near), float(camera.far)
-    return _splat(project(camera, filmed.points), camera.width, camera.height, filmed.seen.pixel / pixel, *clipping)
 
 
 @kernel

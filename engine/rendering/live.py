@@ -14,6 +14,7 @@ from ..geometry.image import nearest_set
 from ..geometry.kernel import kernel
 from ..geometry.projection import to_world
 from ..geometry.sampling import diffuse
+from ..parallel import in_order
 from ..tracking.observation import Observation
 from .doubts import doubts
 from .webs import tuck_in
@@ -69,7 +70,7 @@ def fit_look(performer: Performer, frames: list[tuple[State, Observation]]) -> L
     """From a few of the take's frames. Where they say little about the light, the bank's stands."""
     surface, light, few = performer.surface, performer.texture.light, performer.surface.samples
     shapes = [surface.shape(state) for state, _ in frames]
-    sights = [look(surface, shape, seen) for shape, (_, seen) in zip(shapes, frames, strict=True)]
+    sights = list(in_order(lambda index: look(surface, shapes[index], frames[index][1]), range(len(frames))))
     normals = np.stack([shape.normals[few] for shape in shapes])
     colors = np.stack([each.colors[few] for each in sights])
     weights = np.stack([(each.weights * each.facing * performer.texture.coverage)[few] for each in sights])
