@@ -26,7 +26,7 @@ from .surface import State, Surface, rig_surface
 from .texture import Texture, fuse_texture
 from .volume import StandIn, View, fuse_surface
 
-ROUNDS = 3  # of laying the surface on the views and fusing them again
+ROUNDS = 4  # of laying the surface on the views and fusing them again
 FIRST_REACH, LATER_REACH = 0.15, 0.04  # metres from the last surface within which the next may lie
 ARM_CLEARANCE = 0.035  # metres between a forearm and the body, within which they fuse
 DRESSING = Give(bend=0.008, stray=0.05)

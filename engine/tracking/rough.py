@@ -80,7 +80,7 @@ def close_in(rig: Rig, seen: Observation, pose: Pose) -> Pose:
     return fit_pose(rig, pose, Search(rig, seen).evidence, BETWEEN, expected)
 
 
-def reconsider(rig: Rig, settled: list[Moment], window: list[Moment], due: int) -> list[Moment]:
+def reconsider(rig: Rig, settled: list[Moment], window: list[Moment]) -> list[Moment]:
     """The window's rough poses, corrected by the frames after each. The `settled` ones come just before it."""
     return _despike(rig, settled, _backward(rig, window))
 

@@ -19,7 +19,7 @@ from .anchors import Anchors, anchor
 from .hidden import bridge_hidden
 from .observation import TRACKING_PIXEL, Observation, Observe
 from .rough import close_in, follow, in_between, key_frames, reconsider
-from .search import HELD, SEARCH_SPACING
+from .search import HELD, SEARCH_SPACING, Search
 from .solver import DAMPING, Equations, Expectation, FineSteps, pose_equations
 from .tailor import fit_tailoring
 from .window import step_together, without_snaps
@@ -29,8 +29,8 @@ ROUGH_AHEAD, EXACT_AHEAD = 5, 4  # frames beyond them that inform them
 ROUGH_PIXEL = 0.005  # metres
 POSE_SECONDS = 0.2  # frames this far apart are as good as separate poses
 TAILORING_FRAMES, TAILORING_CHOICE = 12, 480  # the most unlike poses, of this many spread over the take
-STEPS: FineSteps = (0.015, 1.4), (0.01, 3), (0.008, 2.4), (0.008, 1.2)
-AGAIN = 2  # the step before which the pattern is matched anew
+STEPS: FineSteps = (0.015, 2), (0.01, 3.5), (0.008, 2), (0.008, 1.2)
+PLAIN_STEPS = 2  # before the pattern is matched, which is best done from near by
 SETTLED = Equations(1e10 * np.eye(PARAMETERS), np.zeros(PARAMETERS))
 UNSEEN = Equations(np.diag(DAMPING) / 100, np.zeros(PARAMETERS))
 
@@ -42,7 +42,7 @@ class _Frame:
     time: float
     seen: Observation | None  # None where the performer was not found
     pose: Pose
-    anchors: Anchors | None
+    anchors: Anchors | None = None
 
 
 def rough_poses(
@@ -81,43 +81,42 @@ def exact_states(performer: Performer, observe: Observe, times: np.ndarray, roug
         seen, pose = observe(index, TRACKING_PIXEL), starts[index]
         if seen and index not in rough:
             pose = close_in(thin, seen, pose)
-        return _Frame(float(times[index]), seen, pose, anchor(surface, performer.texture, pose, seen) if seen else None)
+        return _Frame(float(times[index]), seen, pose)
 
     frames = _windowed(in_order(begin, range(len(times))), partial(_refine, performer), EXACT_AHEAD)
     return in_order(partial(_finish, performer), frames)
 
 
-def _windowed(frames: Iterator[T], improve: Callable[[list[T], list[T], int], list[T]], ahead: int) -> Iterable[T]:
-    """`improve` takes the last two finished frames, a window of those after them, and how many of those are due."""
+def _windowed(frames: Iterator[T], improve: Callable[[list[T], list[T]], list[T]], ahead: int) -> Iterable[T]:
+    """`improve` takes the last two finished frames, and a window of those after them."""
     settled: list[T] = []
     window = list(islice(frames, WINDOW + ahead))
     while window:
         due = WINDOW if len(window) == WINDOW + ahead else len(window)
-        window = improve(settled, window, due)
+        window = improve(settled, window)
         settled = window[:due][-2:]
         for _ in range(due):
             yield window.pop(0)  # its images are freed before the next ones are read
         window += islice(frames, WINDOW)
 
 
-def _refine(performer: Performer, settled: list[_Frame], window: list[_Frame], due: int) -> list[_Frame]:
-    """The pattern of each frame that is due is matched again halfway."""
+def _refine(performer: Performer, settled: list[_Frame], window: list[_Frame]) -> list[_Frame]:
     surface = performer.surface
 
-    def measure(tolerance: float, again: bool, index: int) -> Equations:
-        if (seen := window[index].seen) and again and index < due:
-            anchors[index] = anchor(surface, performer.texture, poses[index], seen)
-        if not (seen and (matched := anchors[index])):
+    def measure(tolerance: float, with_pattern: bool, index: int) -> Equations:
+        if not (seen := window[index].seen):
             return UNSEEN
-        expected = Expectation(performer.held, HELD) if index == 0 and not settled else None
-        evidence = fine_evidence(surface.rig, seen, matched)
+        if with_pattern and not anchors[index]:
+            anchors[index] = anchor(surface, performer.texture, poses[index], seen)
+        matched, expected = anchors[index], Expectation(performer.held, HELD) if index == 0 and not settled else None
+        evidence = fine_evidence(surface.rig, seen, matched) if matched else Search(surface.rig, seen).evidence
         return pose_equations(surface.rig, poses[index], evidence, tolerance, expected, habit)
 
     anchors, poses = [frame.anchors for frame in window], [frame.pose for frame in window]
     before, times = [frame.pose for frame in settled], np.array([frame.time for frame in settled + window])
     habit = min(float(np.median(np.diff(times))) / POSE_SECONDS, 1) if len(times) > 1 else 1
     for number, (tolerance, stride) in enumerate(STEPS):
-        measured = in_order(partial(measure, tolerance, number == AGAIN), range(len(window)))
+        measured = in_order(partial(measure, tolerance, number >= PLAIN_STEPS), range(len(window)))
         poses = step_together(before + poses, [*[SETTLED] * len(settled), *measured], times, stride)[len(settled) :]
     poses = without_snaps(surface.rig.skeleton, before + poses, times, len(settled))[len(settled) :]
     return [
