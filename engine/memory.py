@@ -10,7 +10,7 @@ COLLECT_EVERY = 50_000  # objects; at Python's 700, collecting takes a fifth of 
 TRIM_THRESHOLD, MMAP_MAX, ARENA_MAX = -1, -4, -8  # mallopt's parameters
 
 _glibc = ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
-if _glibc:  # one heap for all threads and sizes, whose free memory waits for `release_memory`
+if _glibc:  # one heap for all threads and sizes, which reuses free memory rather than fault it in again
     for _setting in ((ARENA_MAX, 1), (MMAP_MAX, 0), (TRIM_THRESHOLD, 2**29)):
         _glibc.mallopt(*_setting)
 

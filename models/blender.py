@@ -3,6 +3,7 @@
 from functools import reduce
 from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 import torch
 from safetensors.torch import load_file
@@ -80,6 +81,15 @@ def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequ
     return nn.Sequential(first, nn.ReLU(inplace=True), second, nn.ReLU(inplace=True))
 
 
+def _halved(layer: nn.Conv2d, image: Tensor) -> Tensor:
+    """The 2x2 layer's result. Putting the channels last is most of its cost, so pairs of narrow pixels move as one."""
+    if not (torch.is_autocast_enabled("cpu") and image.stride(-1) == 1):
+        return layer(image.contiguous(memory_format=torch.channels_last))
+    pairs = image.bfloat16().view(torch.int32).permute(0, 2, 3, 1).contiguous().view(torch.bfloat16)
+    weight = layer.weight.transpose(2, 3).flatten(1, 2)[..., None]
+    return functional.conv2d(pairs.permute(0, 3, 1, 2), weight, layer.bias, stride=(2, 1))
+
+
 class UNet(nn.Module):
     """Works at half the image's size and below; each output pixel still gets values of its own."""
 
@@ -91,22 +101,14 @@ class UNet(nn.Module):
         self.head = nn.ConvTranspose2d(widths[0], outputs, 2, 2)
 
     def forward(self, image: Tensor) -> Tensor:
-        skips = [image := self.down[0][1:](self._first(image))]
+        first = cast(nn.Sequential, self.down[0])
+        skips = [image := first[1:](_halved(cast(nn.Conv2d, first[0]), image))]
         for block in self.down[1:]:
             skips.append(image := block(image))
         for level in reversed(range(len(self.up))):
             below = functional.interpolate(self.narrow[level](image), scale_factor=2)
             image = self.up[level](below.add_(skips[level])).relu_()
         return self.head(image)
-
-    def _first(self, image: Tensor) -> Tensor:
-        """Putting the channels last costs more than the convolution. Pairs of narrow pixels can move as one number."""
-        layer = self.down[0][0]
-        if not (torch.is_autocast_enabled("cpu") and image.stride(-1) == 1):
-            return layer(image.contiguous(memory_format=torch.channels_last))
-        pairs = image.bfloat16().view(torch.int32).permute(0, 2, 3, 1).contiguous().view(torch.bfloat16)
-        weight = layer.weight.transpose(2, 3).flatten(1, 2)[..., None]
-        return functional.conv2d(pairs.permute(0, 3, 1, 2), weight, layer.bias, stride=(2, 1))
 
 
 class Blender(nn.Module):

@@ -35,9 +35,8 @@ class Texture:
     @cached_property
     def levels(self) -> np.ndarray:
         """The texels in uint8. Drawing waits for memory, so it is quicker from a quarter of the bytes."""
-        return cv2.multiply(self.texels.reshape(len(self.texels), -1), 255.0, dtype=cv2.CV_8U).reshape(
-            self.texels.shape
-        )  # type: ignore[call-overload]
+        rows = self.texels.reshape(len(self.texels), -1)
+        return cv2.addWeighted(rows, 255, rows, 0, 0, dtype=cv2.CV_8U).reshape(self.texels.shape)
 
     @cached_property
     def greys(self) -> np.ndarray:

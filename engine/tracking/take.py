@@ -42,7 +42,7 @@ class _Frame:
     time: float
     seen: Observation | None  # None where the performer was not found
     pose: Pose
-    anchors: Anchors | None = None
+    anchors: Anchors | None = None  # once the pattern has been matched
 
 
 def rough_poses(
