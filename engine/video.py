@@ -46,8 +46,9 @@ def _encoder(
         container.metadata.update(metadata)
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width + opaque * width % 2, height + opaque * height % 2, layout
-        stream.codec_context.colorspace = stream.codec_context.color_primaries = 1  # Rec. 709
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt = width + opaque * width % 2, height + opaque * height % 2, layout
+        coder.colorspace = coder.color_primaries = 1  # Rec. 709
 
         def add(image: np.ndarray) -> None:
             if opaque:

@@ -20,11 +20,11 @@ def write_sound(recording: Recording, path: Path) -> bool:
     try:
         with media, av.open(media, "r") as container, atomic(path) as scratch, wave.open(str(scratch), "wb") as out:
             stream = container.streams.audio[0]
-            channels = min(stream.channels, 2)
-            resampler = av.AudioResampler("s16", "mono" if channels == 1 else "stereo", stream.rate)
-            out.setparams((channels, 2, stream.rate, 0, "NONE", ""))
-            begin = round(sound.start * stream.rate)
-            end = begin + round((recording.times[-1] + 1 / recording.fps) * stream.rate)
+            channels, rate = min(stream.codec_context.channels, 2), stream.codec_context.sample_rate
+            resampler = av.AudioResampler("s16", "mono" if channels == 1 else "stereo", rate)
+            out.setparams((channels, 2, rate, 0, "NONE", ""))
+            begin = round(sound.start * rate)
+            end = begin + round((recording.times[-1] + 1 / recording.fps) * rate)
             at = 0
             for block in (block for frame in container.decode(stream) for block in resampler.resample(frame)):
                 out.writeframes(block.to_ndarray().reshape(-1, channels)[max(begin - at, 0) : end - at].tobytes())

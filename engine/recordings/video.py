@@ -25,7 +25,7 @@ class Video:
         self.path, self._lock = path, threading.Lock()
         options = {"format_whitelist": CONTAINERS, "max_pixels": str(MAX_SIDE**2), "ignore_editlist": f"{as_stored:d}"}
         try:
-            self._container = av.open(f"file:{path}", options=options, metadata_errors="replace")
+            self._container = av.open(f"file:{path}", options=options)
             self._stream = stream = self._container.streams.video[0]
             self.size = stream.codec_context.width, stream.codec_context.height
         except (av.FFmpegError, IndexError, AttributeError) as error:

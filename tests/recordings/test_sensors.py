@@ -134,6 +134,15 @@ def test_a_ranges_sound_starts_with_its_first_frame(tmp_path, frames):
     assert [heard[:200].max(), heard[-200:].max()] == pytest.approx([0.2, 0.3], abs=0.015)
 
 
+def test_a_video_whose_tags_are_not_utf8_gives_its_frames_and_sound(tmp_path, frames):
+    source = writers.loose_video(tmp_path, frames, sound=True)
+    clean, data = numbers_of(open_recording(source)), source.path.read_bytes()
+    assert b"VideoHandler" in data
+    source.path.write_bytes(data.replace(b"VideoHandler", "Vidéo caméra".encode("latin-1")))
+    assert numbers_of(open_recording(source)) == clean
+    assert write_sound(open_recording(source), tmp_path / "sound.wav")
+
+
 def test_a_playlist_under_a_videos_name_is_not_followed(tmp_path, frames):
     source = writers.loose_video(tmp_path, frames)
     source.path.rename(tmp_path / "other.bin")

@@ -56,8 +56,8 @@ def video(path, images, codec="libx264rgb", options=None, sound=False, container
     """Lossless by default."""
     with av.open(str(path), "w", options=container_options) as container:
         stream = container.add_stream(codec, 30, options or {"qp": "0", "preset": "ultrafast", "g": "5"})
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = "rgb24" if codec == "libx264rgb" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = "rgb24" if codec == "libx264rgb" else "yuv420p"
         track = container.add_stream("aac", 48_000, layout="mono") if sound else None
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
@@ -206,8 +206,9 @@ def kinect(folder, frames, cameras=None, codec="BGRA", without_color=(), start=0
         streams = []
         for name, tag, image in ("COLOR", codec, frames[0].color), ("DEPTH", "b16g", frames[0].depth):
             stream = container.add_stream("mjpeg" if tag == "MJPG" else "rawvideo", 30)
-            stream.height, stream.width = image.shape[:2]
-            stream.pix_fmt = {"MJPG": "yuvj444p", "b16g": "gray16be", "YUY2": "yuyv422"}.get(tag, tag.lower())
+            coder = stream.codec_context
+            coder.height, coder.width = image.shape[:2]
+            coder.pix_fmt = {"MJPG": "yuvj444p", "b16g": "gray16be", "YUY2": "yuyv422"}.get(tag, tag.lower())
             stream.metadata["title"] = name
             streams.append(stream)
         calibration = json.dumps({"CalibrationInformation": {"Cameras": cameras}}).encode()
