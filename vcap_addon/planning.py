@@ -16,10 +16,8 @@ from .controls import gain_of
 from .corrections import correction_of
 from .jobs import Status
 from .performer import part, performers, stage_from_world
-from .timing import FRAME, clock_agrees
+from .timing import FRAME
 from .upkeep import keep_poses, tidy
-
-ATTEMPTS = 3  # at evaluating a frame
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,7 @@ def read_frames(
     with _evaluating(scene, [*cast, *parts, *(cameras or switched)]):
         for done, frame in enumerate(frames):
             yield Status("Reading the cameras", done, len(frames), holds_scene=True)
-            for _ in range(ATTEMPTS):
-                scene.frame_set(frame)
-                if all(clock_agrees(performer.evaluated_get(layer.depsgraph)) for performer in cast):
-                    break
+            scene.frame_set(frame)
             for item in cameras or [scene_camera(scene)]:
                 camera = engine_camera(item.evaluated_get(layer.depsgraph), scene)
                 sights.append(Sight(frame, item.name_full, [view_of(each, layer.depsgraph, camera) for each in cast]))

@@ -34,12 +34,23 @@ def variable(performer: bpy.types.Object, name: str) -> Variable:
     return performer, f'["{name}"]'
 
 
-def clock_agrees(evaluated: bpy.types.Object) -> bool:
-    """On a whole frame the three drivers give one value. On a busy machine, Blender now and then leaves one behind."""
-    return evaluated[FRAME] == evaluated[NEIGHBOUR] == evaluated[POSE]
+def _driven(name: str) -> str:
+    """The path for a custom property's driver, which needs its final dot.
+
+    Blender 4.5 writes each driven value of an object back to itself, in a step that drivers wait for unless their
+    path ends in a bracket. Those race with it, and now and then get the last frame's value back.
+    """
+    return f'["{name}"].'
+
+
+def upgrade_clock(performer: bpy.types.Object) -> None:
+    for name in (FRAME, NEIGHBOUR, POSE) if performer.animation_data else ():
+        if curve := performer.animation_data.drivers.find(f'["{name}"]'):
+            curve.data_path = _driven(name)
 
 
 def set_clock(performer: bpy.types.Object) -> None:
+    upgrade_clock(performer)
     for name, first, description in (
         (FRAME, 0, "The recording's frame that shows now"),
         (NEIGHBOUR, 0, "The recording's frame that motion blur leads to"),
@@ -57,10 +68,10 @@ def set_clock(performer: bpy.types.Object) -> None:
     times = 1000 * times_of(performer)
     starts = np.append(times[0] - 1, (times[:-1] + times[1:]) / 2 + TIE)
     for name, frame in ((FRAME, "round(frame)"), (NEIGHBOUR, "ceil(frame)+floor(frame)-round(frame)")):
-        table = drive(performer, f'["{name}"]', _milliseconds(performer, frame), **variables)
+        table = drive(performer, _driven(name), _milliseconds(performer, frame), **variables)
         set_keys(table, starts, np.arange(len(times)), "CONSTANT")
     between = f"a+(b-a)*abs(frame-round(frame)) if abs(b-a)<{JUMP} else a"
-    drive(performer, f'["{POSE}"]', between, a=variable(performer, FRAME), b=variable(performer, NEIGHBOUR))
+    drive(performer, _driven(POSE), between, a=variable(performer, FRAME), b=variable(performer, NEIGHBOUR))
 
 
 def _milliseconds(performer: bpy.types.Object, frame: str) -> str:

@@ -16,7 +16,7 @@ from .performer import FORMAT_VERSION, attach, part, performers, times_of
 from .sensor import follow_take
 from .sound import place_sound
 from .sources import size_of
-from .timing import FRAME, clock_agrees, scene_fps
+from .timing import scene_fps, upgrade_clock
 
 OWN_PARTS = "SENSOR", "RIG", "CROP"  # that a duplicate gets a copy of
 _paces: dict[int, tuple[float, int]] = {}  # by scene: the frame rate and last frame that its sounds were placed for
@@ -30,6 +30,7 @@ def tidy(scene: bpy.types.Scene) -> None:
             continue
         if performer.vcap.version < FORMAT_VERSION:
             _upgrade(performer)
+        upgrade_clock(performer)
         twin = performer.vcap.bake_name in names
         if twin:
             performer.vcap.bake_name, performer.vcap.sound = uuid.uuid4().hex, None
@@ -129,13 +130,6 @@ def _leaving_frame(scene: bpy.types.Scene, *_: object) -> None:
         keep_poses(scene)
 
 
-def _on_frame(scene: bpy.types.Scene, graph: bpy.types.Depsgraph) -> None:
-    """Blender evaluates the frame once more if a handler tags something."""
-    for performer in performers(scene) if _is_idle() and not scene.frame_subframe else ():
-        if FRAME in performer and not clock_agrees(performer.evaluated_get(graph)):
-            performer.update_tag(refresh={"OBJECT", "DATA", "TIME"})
-
-
 def _saving(*_: object) -> None:
     for scene in bpy.data.scenes if _is_idle() else ():
         keep_poses(scene)
@@ -151,7 +145,6 @@ def _loaded(*_: object) -> None:
 register, unregister = handlers_factory(
     depsgraph_update_post=_changed,
     frame_change_pre=_leaving_frame,
-    frame_change_post=_on_frame,
     save_pre=_saving,
     load_post=_loaded,
 )

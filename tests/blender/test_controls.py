@@ -60,17 +60,31 @@ def test_posing_corrects_one_frame_of_the_take_and_the_renderer_follows(performe
     np.testing.assert_allclose(posed(performer), tracked[20], atol=1e-4)
 
 
-def test_a_clock_driver_that_blender_left_behind_is_evaluated_again(performer):
-    def leave_behind(_, graph):
-        if not left:
-            left.append(True)
-            performer.evaluated_get(graph)["vcap_pose"] = 3.0
+def test_the_clock_never_falls_behind(add_take, scene):
+    """With plain paths, Blender 4.5 loses one frame in several thousand once the object has any other driver."""
+    performer, scene.render.fps = add_take(), 30
+    performer.driver_add("pass_index").driver.expression = "frame"
+    evaluated = performer.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    for frame in list(range(30)) * 10_000:
+        scene.frame_set(frame + 1)
+        assert [evaluated[name] for name in ("vcap_frame", "vcap_neighbour", "vcap_pose")] == [frame] * 3
 
-    left = []
-    bpy.app.handlers.frame_change_post.insert(0, leave_behind)
+
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_clock_with_plain_paths_is_upgraded_and_not_doubled(add_take, scene, tmp_path, reopened):
+    performer, scene.render.fps = add_take(), 30
+    paths = [curve.data_path for curve in performer.animation_data.drivers]
+    for curve in performer.animation_data.drivers:
+        curve.data_path = curve.data_path.removesuffix(".")
+    if reopened:
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "old.blend"))
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
+        performer = bpy.data.objects["Performer"]
+    else:
+        performer.vcap.speed = 1
     bpy.context.scene.frame_set(10)
-    bpy.app.handlers.frame_change_post.remove(leave_behind)
-    assert left and performer.evaluated_get(bpy.context.view_layer.depsgraph)["vcap_pose"] == 9
+    assert [curve.data_path for curve in performer.animation_data.drivers] == paths
+    assert performer["vcap_pose"] == 9
 
 
 def test_the_floor_and_a_crop_box_act_on_both(performer, shoot, overlap, posed):
