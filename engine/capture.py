@@ -74,7 +74,8 @@ class Capture:
 
     def render(self, frame: int, camera: Camera, blend: Blend | None = None) -> np.ndarray:
         """[H, W, 4] uint8: sRGB with straight alpha. Consecutive views of one frame share that frame's work."""
-        return render_view(self.performer, self.live(frame), camera, blend or self.blender)
+        with one_thread_each():
+            return render_view(self.performer, self.live(frame), camera, blend or self.blender)
 
     def _live(self, frame: int) -> Live:
         return self.live_in(self.state(frame), self.footage.observe(frame))

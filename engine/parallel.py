@@ -4,13 +4,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from contextlib import AbstractContextManager
+from functools import cache, lru_cache
 from itertools import pairwise
 from threading import Lock, current_thread, main_thread
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from . import memory  # noqa: F401, which sets the allocator up before any thread starts
 
@@ -65,6 +66,11 @@ def shared_results(function: Callable[[int], R]) -> Callable[[int], R]:
     return shared
 
 
-def one_thread_each() -> threadpool_limits:
-    """A context that keeps BLAS from starting threads of its own, which fight ours over matrices this small."""
-    return threadpool_limits(1, "blas")
+def one_thread_each() -> AbstractContextManager:
+    """Keeps BLAS from waking threads of its own, which spin on a core for 0.1 s after even a 4x4 inverse."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,36 +68,27 @@ def warm(take: Path, bank: Path | None) -> None:
 
 
 def reference(repeats: int) -> Results:
-    """The networks alone, with random weights, which cost the same as trained ones."""
-    networks = [each.eval().to(memory_format=torch.channels_last) for each in published_unets()]  # type: ignore[call-overload]
-
-    def run(size: tuple[int, int]) -> None:
-        with torch.inference_mode():
-            for network in networks:
-                network(torch.rand(1, size[1], size[0], network.encode[0].in_channels).permute(0, 3, 1, 2))
-
-    run((64, 64))
-    return {"view": median_seconds(run, [SIZE] * repeats)}
+    return {"view": median_seconds(_published_networks(), [SIZE] * repeats)}
 
 
 def views(take: Path, bank: Path | None, out: Path, repeats: int) -> Results:
-    capture, results = prepare(take, bank), {}
+    capture = prepare(take, bank)
+    results = _medians([_view_times(capture, out / str(run)) for run in range(repeats)])
+    results["uhd"] = _alone(capture, UHD)
     for name, size in (("one", SIZE), ("uhd", UHD)):
-        orbit = _orbit(capture, size)
-        some, times = orbit[:: -(-len(orbit) // VIEWS)], []
-        for frame, camera in some:
-            capture.render(frame, replace(camera, width=1, height=1))  # reads the frame
-            times += [seconds(capture.render, frame, camera) for _ in range(repeats if size == SIZE else 1)]
-        results[name] = float(np.median(times))
-        image = capture.render(*some[0])
-        results[f"{name} png"] = median_seconds(lambda path: write_png(path, image), [out / "one.png"] * VIEWS)  # noqa: B023
-    orbit = orbit_cameras(capture, SIZE, range(1))
-    results["shared"] = median_seconds(lambda _: list(map(len, render_in_order(capture, orbit))), range(repeats))
+        image = capture.render(*_orbit(capture, size)[0])
+        results[f"{name} png"] = median_seconds(partial(write_png, out / "one.png"), [image] * VIEWS)
     shots = _orbit(capture, SIZE)
-    results["written"] = median_seconds(lambda run: _write(capture, shots, out / str(run)), range(repeats))
-    results["again"] = seconds(_write, capture, shots, out / "0")
-    counts = {"shared": len(orbit), "written": len(shots), "again": len(shots)}
-    return {name: value / counts.get(name, 1) for name, value in results.items()}
+    return results | {"again": seconds(_write, capture, shots, out / "0") / len(shots)}
+
+
+def ratios(take: Path, bank: Path | None, out: Path, repeats: int) -> Results:
+    """Of the networks' time to a view's. They take turns, since a shared machine's speed drifts within minutes."""
+    capture, networks, rounds = prepare(take, bank), _published_networks(), []
+    for run in range(repeats):
+        slow = seconds(networks, SIZE)
+        rounds.append({name: slow / value for name, value in _view_times(capture, out / str(run)).items()})
+    return _medians(rounds)
 
 
 def paper(take: Path, bank: Path | None) -> Results:
@@ -145,6 +137,40 @@ def generate(model: Path, motion: Path, length: float) -> Results:
     began = time.perf_counter()
     count = sum(1 for _ in loaded.frames(drive(loaded, read, playback=Playback(loop=length))))
     return {"frame": (time.perf_counter() - began) / count}
+
+
+def _published_networks() -> Callable[[tuple[int, int]], None]:
+    """The networks alone, with random weights, which cost the same as trained ones."""
+    networks = [each.eval().to(memory_format=torch.channels_last) for each in published_unets()]  # type: ignore[call-overload]
+
+    def run(size: tuple[int, int]) -> None:
+        with torch.inference_mode():
+            for network in networks:
+                network(torch.rand(1, size[1], size[0], network.encode[0].in_channels).permute(0, 3, 1, 2))
+
+    run((64, 64))
+    return run
+
+
+def _view_times(capture: Capture, out: Path) -> Results:
+    shared, shots = orbit_cameras(capture, SIZE, range(1)), _orbit(capture, SIZE)
+    return {
+        "one": _alone(capture, SIZE),
+        "shared": seconds(lambda: list(map(len, render_in_order(capture, shared)))) / len(shared),
+        "written": seconds(_write, capture, shots, out) / len(shots),
+    }
+
+
+def _alone(capture: Capture, size: tuple[int, int]) -> float:
+    orbit, times = _orbit(capture, size), []
+    for frame, camera in orbit[:: -(-len(orbit) // VIEWS)]:
+        capture.render(frame, replace(camera, width=1, height=1))  # reads the frame
+        times.append(seconds(capture.render, frame, camera))
+    return float(np.median(times))
+
+
+def _medians(rounds: list[Results]) -> Results:
+    return {name: float(np.median([each[name] for each in rounds])) for name in rounds[0]}
 
 
 def _orbit(capture: AnyCapture, size: tuple[int, int]) -> list[tuple[int, Camera]]:

@@ -23,15 +23,17 @@ def reference(bench: Bench) -> Rows:
 def view(bench: Bench) -> Rows:
     for case in bench.cases:
         run = bench.python("views", bench.ready(case), out=bench.out, repeats=bench.repeats)
-        times, slow = run.results, bench.found(REFERENCE)
+        times, ratios = run.results, {}
+        if bench.found(REFERENCE):
+            ratios = bench.python("ratios", case, out=bench.out, repeats=bench.repeats).results
         for key, name, target in (
             ("one", "One 1280x1024 view of a tracked frame, alone", "170"),
             ("shared", "Each of many views of that frame", "170"),
             ("written", "Each view of a take, with reading and PNG writing", "110"),
         ):
             yield Row(f"{case.name}: {name}", times[key], peak=run.peak)
-            if slow:
-                yield Row("  faster than the networks by", slow / times[key], "times", None, target and f">= {target}")
+            if ratios:
+                yield Row("  faster than the networks by", ratios[key], "times", None, f">= {target}")
         yield Row(f"{case.name}: Writing a 1280x1024 PNG", times["one png"])
         yield Row(f"{case.name}: Finding a picture up to date", times["again"])
         yield Row(f"{case.name}: One 3840x2160 view", times["uhd"])
