@@ -1,73 +1,95 @@
 """Set up .venv beside this file, then run something in it. Further arguments go to that program.
 
-python3.11 run.py demo     the demo (vcap demo)
-python3.11 run.py test     the tests (pytest)
-python3.11 run.py setup    nothing more
-python3.11 run.py blenders the add-on's tests under bpy 4.2 and the newest bpy, which needs python3.13 too
+python3 run.py demo     the demo (vcap demo)
+python3 run.py test     the tests (pytest)
+python3 run.py setup    nothing more
+python3 run.py blenders the add-on's tests under bpy 4.2 and the newest bpy
+
+The engine gets the Python that .python-version names. Each bpy gets the one that its Blender has.
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-REQUIREMENTS = ["torch==2.13.0", "--editable", ".[blender,dev,record]"]
+PROGRAM = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = ENVIRONMENT / PROGRAM
+NEWEST = (ROOT / ".python-version").read_text().strip()
+RUNNING = f"{sys.version_info.major}.{sys.version_info.minor}"
+BLENDERS = {"4.2": ("3.11", "bpy==4.2.*", "numpy<2"), "4.5": ("3.11", "bpy==4.5.*"), "newest": ("3.13", "bpy")}
+FOR_TESTS = "pytest", "opencv-python-headless", "av", "openexr"
+ADD_ON_TESTS = "tests/blender"
+NO_TESTS = 5  # pytest's status when its arguments select none
 
-OTHER_BLENDERS = {"4.2": (sys.executable, ["bpy==4.2.*", "numpy<2"]), "newest": ("python3.13", ["--upgrade", "bpy"])}
 
-
-def set_up() -> None:
-    """Does nothing when an earlier run finished with the same requirements."""
-    stamp = ENVIRONMENT / "vcap-installed"
-    wanted = hashlib.sha256(repr(REQUIREMENTS).encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+def install(folder: Path, version: str, *steps: list[str]) -> bool:
+    """Make an environment with pip's arguments for each step, unless an earlier run has. Says whether it did."""
+    stamp = folder / "vcap-installed"
+    wanted = hashlib.sha256(repr((version, steps)).encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:
-        return
-    if sys.version_info[:2] != (3, 11):
-        sys.exit("Blender's Python module needs Python 3.11. Run this script with python3.11.")
-    print(f"Installing into {ENVIRONMENT}", flush=True)
+        return False
+    base = sys.executable if version == RUNNING else shutil.which(f"python{version}")
+    if not base:
+        sys.exit(f"{folder} needs Python {version}. Put python{version} on the PATH, and run this command again.")
+    print(f"Installing into {folder}", flush=True)
     try:
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        subprocess.run([PYTHON, "-m", "pip", "install", *REQUIREMENTS], cwd=ROOT, check=True)
-        subprocess.run([PYTHON, "-m", "vcap", "setup"], check=False)  # it only reports; any job can fetch the models
+        subprocess.run([base, "-m", "venv", "--clear", folder], check=True)
+        for step in steps:
+            subprocess.run([folder / PROGRAM, "-m", "pip", "install", *step], cwd=ROOT, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Set-up failed: {error}\nCheck the network and the free space, then run this command again.")
     stamp.write_text(wanted)
+    return True
 
 
-def test_other_blenders(arguments: list[str]) -> int:
-    """Each has an environment with no engine in it, as in the Blender program, and uses .venv's."""
-    status = 0
-    for name, (base, requirements) in OTHER_BLENDERS.items():
-        python = ENVIRONMENT / f"bpy-{name}" / PYTHON.relative_to(ENVIRONMENT)
-        install: list[str | Path] = [python, "-m", "pip", "install", "--quiet"]
-        try:
-            subprocess.run([base, "-m", "venv", python.parents[1]], check=True)
-            subprocess.run([*install, *requirements, "pytest", "opencv-python-headless", "av", "openexr"], check=True)
-            subprocess.run([*install, "--no-deps", "--editable", ROOT], check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            sys.exit(f"Cannot set up bpy {name} with {base}: {error}")
-        variables = os.environ | {"VCAP_PYTHON": str(PYTHON)}
-        status |= subprocess.call([python, "-m", "pytest", "tests/blender", *arguments], cwd=ROOT, env=variables)
-    return status
+def set_up_engine() -> None:
+    # Blender's own Python is kept when it is asked for by name: the engine then shares its environment with bpy.
+    version = RUNNING if BLENDERS["4.5"][0] == RUNNING else NEWEST
+    if install(ENVIRONMENT, version, ["--editable", ".[blender,cuda,dev,record]"]):
+        subprocess.run([PYTHON, "-m", "vcap", "setup"], check=False)  # it only reports; any job can fetch the models
+
+
+def set_up_blender(name: str) -> Path:
+    """The Python of an environment with that bpy and no engine, as in the Blender program."""
+    folder, (version, *requirements) = ENVIRONMENT / f"bpy-{name}", BLENDERS[name]
+    install(folder, version, [*requirements, *FOR_TESTS], ["--no-deps", "--editable", "."])
+    return folder / PROGRAM
+
+
+def pytest(python: Path, *arguments: str) -> int:
+    return subprocess.call([python, "-m", "pytest", *arguments], cwd=ROOT)
+
+
+def test(blender: Path, arguments: list[str]) -> int:
+    """The add-on's tests run in Blender's Python, and the others in the engine's. Paths choose among them."""
+    paths = [word for word in arguments if word.startswith("tests/")]
+    options = [word for word in arguments if word not in paths]
+    add_on = [path for path in paths or [ADD_ON_TESTS] if path.startswith(ADD_ON_TESTS)]
+    engine = [path for path in paths or ["tests"] if path not in add_on]
+    statuses = {pytest(PYTHON, *engine, f"--ignore={ADD_ON_TESTS}", *options)} if engine else set()
+    statuses |= {pytest(blender, *add_on, *options)} if add_on else set()
+    return max(statuses - {NO_TESTS}, default=NO_TESTS)
 
 
 def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in ("demo", "test", "setup", "blenders"):
         print(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2
-    set_up()
+    set_up_engine()
+    blender = set_up_blender("4.5")
+    os.environ |= {"VCAP_PYTHON": str(PYTHON), "VCAP_BPY": str(blender)}
     if arguments[0] == "demo":
         return subprocess.call([PYTHON, "-m", "vcap", *arguments])
     if arguments[0] == "test":
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        return test(blender, arguments[1:])
     if arguments[0] == "blenders":
-        return test_other_blenders(arguments[1:])
-    print(f"The engine's Python is {PYTHON}")
+        return max(pytest(set_up_blender(name), ADD_ON_TESTS, *arguments[1:]) for name in ("4.2", "newest"))
+    print(f"The engine's Python is {PYTHON}, and Blender's is {blender}")
     return 0
 
 

@@ -14,15 +14,15 @@ from .files import FULL
 from .launch import requirements
 from .messages import Finding
 
-PYTHONS = (3, 11), (3, 12), (3, 13)
+OLDEST_PYTHON = 3, 11
 LEAST_FREE = 2e9  # bytes for the cache: a minute's take and its bank need about a quarter of this
 MODULES = "torch", "numba", "cv2", "scipy", "av", "ai_edge_litert.interpreter"  # whose native code may fail to load
 
 
 def diagnose(fetch: bool = False, install: Path | None = None, save: Path | None = None) -> list[Finding]:
     """With `fetch`, the pose models are downloaded if missing. They may be installed from a folder, or saved."""
-    supported = sys.version_info[:2] in PYTHONS
-    python = f"{platform.python_version()} at {sys.executable}" + ". VCap needs 3.11 to 3.13." * (not supported)
+    supported = sys.version_info >= OLDEST_PYTHON
+    python = f"{platform.python_version()} at {sys.executable}" + ". VCap needs 3.11 or later." * (not supported)
     checks: dict[str, Callable[[], str]] = {
         "Packages": _packages,
         "Device": _device,
@@ -51,9 +51,10 @@ def _device() -> str:
     import torch
 
     from .parallel import CORES
-    from .rendering.device import gpu
+    from .rendering.device import can_draw, gpu
 
-    return f"CPU, {CORES} cores" + (f"; the networks run on {torch.cuda.get_device_name()}" if gpu() else "")
+    work = "views are drawn" if can_draw() else "for want of numba-cuda, only the networks run"
+    return f"CPU, {CORES} cores" + (f"; {work} on {torch.cuda.get_device_name()}" if gpu() else "")
 
 
 def _pose_models(fetch: bool, install: Path | None, save: Path | None) -> str:

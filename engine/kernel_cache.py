@@ -24,31 +24,32 @@ from .files import atomic
 def cached(dispatcher: Any) -> Any:
     """Have a jitted function keep its machine code. With nowhere to write, each process compiles it."""
     with suppress(RuntimeError):
-        dispatcher._cache = _Cache(dispatcher.py_func)
+        dispatcher._cache = _keep_in_files(FunctionCache(dispatcher.py_func), dispatcher.py_func)
     return dispatcher
 
 
-class _Cache(FunctionCache):
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stem = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        # Kernels from other files are compiled into this one, so it is out of date whenever they are.
-        others = [each for each in function.__globals__.values() if isinstance(each, Dispatcher)]
-        caches = [vars(each)["_cache"] for each in others if each.__module__ != function.__module__]
-        imported = [each.sources for each in caches if isinstance(each, _Cache)]
-        self.sources: tuple = self._impl.locator.get_source_stamp(), *imported
-        self._cache_file = _Files(Path(self.cache_path), stem, self.sources)
+def cached_for_gpu(dispatcher: Any) -> Any:
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+        _keep_in_files(dispatcher._cache, dispatcher.py_func)
+    return dispatcher
 
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with suppress(OSError, VCapError):  # a full disk costs only the time to compile again
-            super().save_overload(signature, data)
+
+def _keep_in_files(cache: Any, function: Any) -> Any:
+    stem = ".".join([*function.__module__.split(".")[-2:], function.__name__])
+    # Kernels from other files are compiled into this one, so it is out of date whenever they are.
+    others = [each for each in function.__globals__.values() if isinstance(each, Dispatcher)]
+    stores = [getattr(each._cache, "_cache_file", None) for each in others if each.__module__ != function.__module__]
+    imported = [each.sources for each in stores if isinstance(each, _Files)]
+    cache._cache_file = _Files(Path(cache.cache_path), stem, (cache._impl.locator.get_source_stamp(), *imported))
+    return cache
 
 
 class _Files:
     """A key is Numba's: the signature, the processor, and a digest of the bytecode."""
 
-    def __init__(self, folder: Path, stem: str, source: object) -> None:
-        self._folder, self._stem, self._source = folder, stem, source
+    def __init__(self, folder: Path, stem: str, sources: tuple) -> None:
+        self._folder, self._stem, self.sources = folder, stem, sources
 
     def load(self, key: tuple) -> Any:
         with suppress(OSError):
@@ -59,7 +60,7 @@ class _Files:
 
     def save(self, key: tuple, data: Any) -> None:
         code = dumps(data)
-        with atomic(self._path(key)) as scratch:
+        with suppress(OSError, VCapError), atomic(self._path(key)) as scratch:  # a full disk costs only a compilation
             scratch.write_bytes(self._check(key, code) + code)
 
     def _path(self, key: tuple) -> Path:
@@ -67,4 +68,4 @@ class _Files:
         return self._folder / f"{self._stem}.{kind}.kernel"
 
     def _check(self, key: tuple, code: bytes) -> bytes:
-        return hashlib.sha256(os.fsencode(repr((key, self._source, numba.__version__))) + code).digest()
+        return hashlib.sha256(os.fsencode(repr((key, self.sources, numba.__version__))) + code).digest()

@@ -27,10 +27,15 @@ def launch_environment() -> dict[str, str]:
     return kept | {"PYTHONSAFEPATH": "1", "PYTHONIOENCODING": "utf-8"}
 
 
+def bpy_python() -> str | None:
+    """A Python that has the bpy module."""
+    return os.environ.get("VCAP_BPY") or (sys.executable if importlib.util.find_spec("bpy") else None)
+
+
 def blender_command(program: Path | None = None) -> list[str]:
     """What runs a script in this Blender, or else in the bpy module or the one on the PATH. Empty if there is none."""
-    if program is None and importlib.util.find_spec("bpy"):
-        return [sys.executable]
+    if program is None and (python := bpy_python()):
+        return [python]
     if found := shutil.which(program or "blender"):
         return [found, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
     return []

@@ -14,7 +14,7 @@ from .seals import BLANK, seal
 
 CODECS = {
     ".mp4": ("libx264", "yuv420p", {"crf": "18"}),  # at this rate factor, x264's own blur does not show
-    ".mov": ("prores_ks", "yuva444p10le", {"profile": "4444", "qscale": "4"}),
+    ".mov": ("prores_ks", "yuva444p10le", {"profile": "4444"}),
 }
 BACKDROP = 110  # an sRGB grey that neither dark hair nor pale clothes vanish into
 

@@ -1,10 +1,8 @@
 """The BVH reader, against hand calculations, a slow reference and Blender's importer."""
 
 import contextlib
-import importlib.util
 import re
 import subprocess
-import sys
 import zlib
 
 import numpy as np
@@ -13,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vcap.engine.errors import VCapError
+from vcap.engine.launch import bpy_python
 from vcap.engine.motion.bvh import parse_bvh, read_bvh, write_bvh
 
 ARM = """HIERARCHY
@@ -156,9 +155,9 @@ for index, path in enumerate(sys.argv[2:]):
 
 
 def assert_as_in_blender(paths, folder):
-    if importlib.util.find_spec("bpy") is None:
+    if not bpy_python():
         pytest.skip("needs bpy")
-    subprocess.run([sys.executable, "-c", IN_BLENDER, folder, *paths], check=True, capture_output=True)
+    subprocess.run([bpy_python(), "-c", IN_BLENDER, folder, *paths], check=True, capture_output=True)
     for index, path in enumerate(paths):
         theirs = np.load(folder / f"{index}.npy")
         assert positions(read_bvh(path), [2])[0] == pytest.approx(theirs, abs=1e-3 * np.ptp(theirs)), path.name

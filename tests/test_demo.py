@@ -1,6 +1,5 @@
 """The demo, and its scene in the Blender program with the built extension installed."""
 
-import importlib.util
 import os
 import shlex
 import shutil
@@ -14,11 +13,11 @@ import numpy as np
 import pytest
 
 from vcap.engine.demo import run_demo
-from vcap.engine.launch import ROOT, launch_arguments
+from vcap.engine.launch import ROOT, bpy_python, launch_arguments
 from vcap.engine.video import BACKDROP
 
 BLENDER = os.environ.get("VCAP_BLENDER") or shutil.which("blender")
-needs_bpy = pytest.mark.skipif(not importlib.util.find_spec("bpy"), reason="needs bpy")
+needs_bpy = pytest.mark.skipif(not bpy_python(), reason="needs bpy")
 needs_blender = pytest.mark.skipif(not BLENDER, reason="needs blender on PATH, or VCAP_BLENDER")
 
 RENDER_WITH_BPY = """
@@ -43,7 +42,7 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shot_by_bpy(demo):
     arguments = [demo / "shot.blend", "render", "-s", "30", "-e", "30", "-o", "//by-bpy"]
-    subprocess.run([sys.executable, "-c", RENDER_WITH_BPY, *arguments], env=engine_environment(), check=True)
+    subprocess.run([bpy_python(), "-c", RENDER_WITH_BPY, *arguments], env=engine_environment(), check=True)
     return cv2.imread(str(demo / "by-bpy" / "Camera" / "0030.png"), cv2.IMREAD_UNCHANGED)
 
 
@@ -76,7 +75,7 @@ def engine_environment():
 
 def test_the_video_shows_the_whole_performer_from_all_round(demo):
     with av.open(str(demo / "orbit.mp4")) as video:
-        assert video.streams.video[0].codec.name == "h264"
+        assert video.streams.video[0].codec_context.name == "h264"
         frames = [frame.to_ndarray(format="rgb24")[::4, ::4].astype(int) for frame in video.decode(video=0)]
     assert len(frames) >= 60
     for frame in frames:

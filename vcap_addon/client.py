@@ -110,7 +110,7 @@ class Worker:
         print(log, file=sys.stderr)
         raise VCapError(
             f"The engine stopped with exit code {self._process.returncode}{f' ({last})' if last else ''}. "
-            f"It may have run out of memory, or {self._python} may not be Python 3.11 to 3.13. "
+            f"It may have run out of memory, or {self._python} may not be Python 3.11 or later. "
             "Its log is in the system console; trying again starts a new engine."
         )
 

@@ -40,7 +40,7 @@ class Body:
 
 def find_body(frame: Frame, sighting: Sighting, distances: np.ndarray, floor: Floor) -> Body | None:
     """`distances` are the keypoints'. None when nothing with depth is left of the pose model's mask."""
-    pixel = float(np.median(distances)) / frame.camera.K[0, 0]
+    pixel = float(np.median(distances) / frame.camera.K[0, 0])
     step = max(round(CELL / pixel), 1)
     left, top, right, bottom = _search_box(sighting, BORDER / pixel, frame.depth.shape)
     if min(right - left, bottom - top) < 8 * step:

@@ -35,7 +35,7 @@ class Matte:
 def cut_matte(frame: Frame, sighting: Sighting, person: Keypoints, floor: Floor) -> Matte | None:
     """None when nothing with depth is left of the pose model's mask."""
     distances = frame.camera.project(person.points)[:, 2]
-    pixel = float(np.median(distances)) / frame.camera.K[0, 0]
+    pixel = float(np.median(distances) / frame.camera.K[0, 0])
     if (body := find_body(frame, sighting, distances, floor)) is None:
         return None
     box = slice(body.top, body.top + len(body.solid)), slice(body.left, body.left + body.solid.shape[1])
@@ -74,7 +74,7 @@ def given_matte(frame: Frame, mask: np.ndarray) -> Matte:
     if not len(depths):
         return Matte(np.zeros(2, int), mask)
     middle = float(np.median(depths))
-    pixel = middle / frame.camera.K[0, 0]
+    pixel = float(middle / frame.camera.K[0, 0])
     solid = grow(mask, 2 * RIM / pixel) & (frame.depth > 0) & (np.abs(frame.depth - middle) < DEPTH_SLACK)
     return Matte(np.zeros(2, int), mask, depth_shift(frame.color, solid, pixel)[0])
 

@@ -33,7 +33,7 @@ def depth_shift(color: np.ndarray, solid: np.ndarray, pixel: float) -> tuple[np.
     outward = -unit(slopes)
     edge = np.column_stack([x, y]) + outward * ((blurred[y, x] / 255 - 0.5) / (np.hypot(*slopes.T) + 0.02))[:, None]
 
-    step = max(REACH / pixel, 3) / STEPS
+    step = np.float32(max(REACH / pixel, 3) / STEPS)
     along = np.arange(-STEPS, STEPS + 1, dtype=np.float32) * step
     lines = (edge[:, axis, None].astype(np.float32) + outward[:, axis, None] * along for axis in (0, 1))
     profiles = cv2.remap(color, *lines, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -16,22 +16,26 @@ def _cubic(place: float) -> tuple[float, float, float, float]:
 
 
 @kernel
+def _along(image: np.ndarray, row: int, columns: tuple, weights: tuple, channel: int) -> float:
+    (h, i, j, k), (a, b, c, d) = columns, weights
+    near = a * _LEVELS[image[row, h, channel]] + b * _LEVELS[image[row, i, channel]]
+    return near + c * _LEVELS[image[row, j, channel]] + d * _LEVELS[image[row, k, channel]]
+
+
+@kernel
 def sample_color(image: np.ndarray, u: float, v: float) -> tuple[float, float, float]:
     """Catmull-Rom, from uint8 [H, W, 3] to the range 0 to 1; the edge's pixels repeat beyond it."""
     height, width = image.shape[:2]
     u, v = min(max(u, 0), width - 1), min(max(v, 0), height - 1)
     x, y = int(u), int(v)
-    (a, b, c, d), down = _cubic(u - x), _cubic(v - y)
-    h, i, j, k = unsigned(max(x - 1, 0)), unsigned(x), unsigned(min(x + 1, width - 1)), unsigned(min(x + 2, width - 1))
-
-    def along(row: int, channel: int) -> float:
-        near = a * _LEVELS[image[row, h, channel]] + b * _LEVELS[image[row, i, channel]]
-        return near + c * _LEVELS[image[row, j, channel]] + d * _LEVELS[image[row, k, channel]]
-
+    across, down = _cubic(u - x), _cubic(v - y)
+    at = unsigned(max(x - 1, 0)), unsigned(x), unsigned(min(x + 1, width - 1)), unsigned(min(x + 2, width - 1))
     red = green = blue = single(0)
     for step, weight in enumerate(down):
         row = unsigned(min(max(y + step - 1, 0), height - 1))
-        red, green, blue = red + weight * along(row, 0), green + weight * along(row, 1), blue + weight * along(row, 2)
+        red += weight * _along(image, row, at, across, 0)
+        green += weight * _along(image, row, at, across, 1)
+        blue += weight * _along(image, row, at, across, 2)
     return red, green, blue
 
 

@@ -1,12 +1,15 @@
-"""Triangles to pixels."""
+"""Triangles and points to pixels."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..camera import Camera
 from .kernel import kernel, unsigned
-from .projection import project
+from .projection import Point, project
+
+Box = tuple[int, int, int, int]  # left, right, top and bottom, as ranges
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ def rasterize(vertices: np.ndarray, faces: np.ndarray, camera: Camera, backs: bo
     backs = bool(backs or np.linalg.det(camera.image_from_world) < 0)
     drawn, boxes = _worth_drawing(projected, faces, *size, float(camera.near), backs)
     return Raster(*_rasterize(projected, faces, drawn, boxes, *size, not camera.orthographic, float(camera.far)))
+
+
+def splat(points: np.ndarray, camera: Camera, size: float) -> np.ndarray:
+    """The nearest world point's depth at each pixel, or infinity. `size` is as in `footprint`."""
+    return _splat(project(camera, points), camera.width, camera.height, size, float(camera.near), float(camera.far))
 
 
 @kernel
@@ -64,6 +72,32 @@ def _worth_drawing(
 
 
 @kernel
+def triangle(projected: np.ndarray, faces: np.ndarray, f: int) -> tuple:
+    """Its three corners, the last two placed from the first in the image, and twice its area."""
+    a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
+    ax, ay, az = np.float64(projected[a, 0]), np.float64(projected[a, 1]), np.float64(projected[a, 2])
+    bx, by, bz = projected[b, 0] - ax, projected[b, 1] - ay, np.float64(projected[b, 2])
+    cx, cy, cz = projected[c, 0] - ax, projected[c, 1] - ay, np.float64(projected[c, 2])
+    return ax, ay, az, bx, by, bz, cx, cy, cz, bx * cy - cx * by
+
+
+@kernel
+def hit(corners: tuple, perspective: bool, x: int, y: int) -> Point:
+    """The barycentric weights and the depth of a `triangle` at a pixel. Beside it, the depth is infinite."""
+    ax, ay, az, bx, by, bz, cx, cy, cz, area = corners
+    scale = 1 / area
+    u, v = ((x - ax) * cy - cx * (y - ay)) * scale, (bx * (y - ay) - (x - ax) * by) * scale
+    least = u if u < v else v
+    if (least if least < 1 - u - v else 1 - u - v) < -1e-5:  # the slack leaves no crack along shared edges
+        return u, v, np.inf
+    if perspective:
+        u, v, w = u * az * cz, v * az * bz, (1 - u - v) * bz * cz
+        share = 1 / (u + v + w)
+        u, v = u * share, v * share
+    return u, v, az + u * (bz - az) + v * (cz - az)
+
+
+@kernel
 def _rasterize(
     projected: np.ndarray,
     faces: np.ndarray,
@@ -79,28 +113,39 @@ def _rasterize(
     depth = np.zeros((height, width), np.float32)
     for index in range(len(drawn)):
         f = drawn[index]
-        a, b, c = unsigned(faces[f, 0]), unsigned(faces[f, 1]), unsigned(faces[f, 2])
-        ax, ay, az = np.float64(projected[a, 0]), np.float64(projected[a, 1]), np.float64(projected[a, 2])
-        bx, by, bz = projected[b, 0] - ax, projected[b, 1] - ay, np.float64(projected[b, 2])
-        cx, cy, cz = projected[c, 0] - ax, projected[c, 1] - ay, np.float64(projected[c, 2])
-        area = bx * cy - cx * by
-        if abs(area) < 1e-12:
+        corners = triangle(projected, faces, f)
+        if abs(corners[-1]) < 1e-12:
             continue
-        scale = 1 / area
         for y in range(boxes[index, 2], boxes[index, 3]):
             for x in range(boxes[index, 0], boxes[index, 1]):
-                u, v = ((x - ax) * cy - cx * (y - ay)) * scale, (bx * (y - ay) - (x - ax) * by) * scale
-                least = u if u < v else v
-                if (least if least < 1 - u - v else 1 - u - v) < -1e-5:  # the slack leaves no crack along shared edges
-                    continue
-                if perspective:
-                    u, v, w = u * az * cz, v * az * bz, (1 - u - v) * bz * cz
-                    share = 1 / (u + v + w)
-                    u, v = u * share, v * share
-                z = az + u * (bz - az) + v * (cz - az)
+                u, v, z = hit(corners, perspective, x, y)
                 if z < far and (face[y, x] < 0 or z < depth[y, x]):
                     face[y, x], depth[y, x], barycentric[y, x, 0], barycentric[y, x, 1] = f, z, u, v
     return face, barycentric, depth
+
+
+@kernel
+def footprint(u: float, v: float, size: float, width: int, height: int) -> Box:
+    """The pixels of a point whose neighbours, seen square on, are `size` pixels away."""
+    radius = 0.8 * max(size, 1)
+    if not (-radius < u < width + radius and -radius < v < height + radius):
+        return 0, 0, 0, 0
+    left, top = max(math.ceil(u - radius), 0), max(math.ceil(v - radius), 0)
+    return left, min(int(u + radius + 1), width), top, min(int(v + radius + 1), height)
+
+
+@kernel
+def _splat(projected: np.ndarray, width: int, height: int, size: float, near: float, far: float) -> np.ndarray:
+    front = np.full((height, width), np.inf, np.float32)
+    for p in range(len(projected)):
+        z = projected[p, 2]
+        if near < z < far:
+            left, right, top, bottom = footprint(projected[p, 0], projected[p, 1], size, width, height)
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    at = unsigned(y), unsigned(x)
+                    front[at] = z if z < front[at] else front[at]
+    return front
 
 
 @kernel

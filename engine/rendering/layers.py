@@ -1,6 +1,8 @@
 """A view's layers: the bank warped through the surface, the live frame through it too, and the re-rendered points."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,7 +14,7 @@ from ..fusion.texture import sample_texture
 from ..geometry.image import nearest_set, sample_color
 from ..geometry.kernel import kernel, single, unsigned
 from ..geometry.projection import Point, project, to_image, to_world
-from ..geometry.raster import rasterize
+from ..geometry.raster import Box, rasterize, splat
 from ..parallel import in_bands
 from ..tracking.observation import NORMAL_LENGTH
 from .live import Live
@@ -25,17 +27,34 @@ ONE, ONE_LEVEL = single(1), single(1 / 255)
 
 
 class Drawn(NamedTuple):
-    """The surface in the view."""
+    """The surface in the view: a `Raster`, and its outline."""
+
+    face: Any
+    barycentric: Any
+    depth: Any
+    nearest: Any  # pixels just off the surface repeat the nearest one on it, so that the outline can grow
+    inside: Any  # pixels from the outline, negative outside it
+
+
+class Paint(NamedTuple):
+    """The surface in the frame."""
 
     faces: np.ndarray
     vertices: np.ndarray
     normals: np.ndarray
-    face: np.ndarray
-    barycentric: np.ndarray
-    depth: np.ndarray  # metres
-    nearest: np.ndarray  # pixels just off the surface repeat the nearest one on it, so that the outline can grow
-    edge: np.ndarray
+    texels: np.ndarray
+    coverage: np.ndarray
+    gains: np.ndarray
+    doubts: np.ndarray
+
+
+class Lens(NamedTuple):
     eye: Point
+    perspective: bool
+    metres: float  # in a unit of depth, which for an affine camera is its own
+    scale: float  # the layer of that name
+    edge_step: float  # of the edge's layer, from a pixel to the next
+    reach: int  # pixels beyond which the outline does not matter
 
 
 class Sensed(NamedTuple):
@@ -52,6 +71,26 @@ class Sensed(NamedTuple):
     trust: np.ndarray
 
 
+def ingredients(
+    performer: Performer, live: Live, camera: Camera, pixel: float, placed: Callable[[np.ndarray], Any] = np.asarray
+) -> tuple[Paint, Sensed | None, Lens]:
+    """What the kernels read, with each array `placed` where they run."""
+    texture, shape, filmed, sensed = performer.texture, live.shape, live.filmed, None
+    doubts = filmed.doubts if filmed else np.ones_like(shape.vertices)
+    mesh = performer.surface.faces, shape.vertices, shape.normals
+    paint = Paint(*map(placed, (*mesh, texture.levels, texture.coverage, live.gains, doubts)))
+    if filmed:
+        seen, sight = filmed.seen, filmed.sight
+        images = seen.color, seen.outside, seen.depth, seen.normals, sight.front, sight.trust
+        sensor = tuple(seen.camera.position.astype(np.float32))
+        sensed = Sensed(placed(seen.camera.image_from_world), sensor, seen.pixel, *map(placed, images))
+    metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))
+    eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
+    scale, step = single(np.log2(pixel / USUAL_PIXEL).clip(-1, 1)), single(pixel / EDGE_RANGE)
+    lens = Lens(tuple(eye.astype(np.float32)), not camera.orthographic, single(metres), scale, step, int(1 / step) + 3)
+    return paint, sensed, lens
+
+
 def draw_layers(
     performer: Performer, live: Live, camera: Camera, pixel: float, memory: np.ndarray | None = None
 ) -> np.ndarray:
@@ -59,39 +98,24 @@ def draw_layers(
 
     It lies in the flat `memory` if that is given, with each row's channels apart, where arithmetic is fastest.
     """
-    texture, filmed, sensed = performer.texture, live.filmed, None
-    metres = float(np.linalg.norm(camera.world_from_camera[:3, 2]))  # an affine camera's depths are in its own units
+    paint, sensed, lens = ingredients(performer, live, camera, pixel)
     layers: np.ndarray = np.ndarray((camera.height, net.CHANNELS, camera.width), np.float32, memory)
-    doubts = filmed.doubts if filmed else np.ones_like(live.shape.vertices)
-    if filmed:
-        seen, sight = filmed.seen, filmed.sight
-        images = seen.color, seen.outside, seen.depth, seen.normals, sight.front, sight.trust
-        sensor = tuple(seen.camera.position.astype(np.float32))
-        sensed = Sensed(seen.camera.image_from_world, sensor, seen.pixel, *images)
-    scale, reach = float(np.log2(pixel / USUAL_PIXEL).clip(-1, 1)), int(EDGE_RANGE / pixel) + 3
 
     def draw(top: int, bottom: int) -> None:
-        start, stop = max(top - reach, 0), min(bottom + reach, camera.height)
-        band, rows = camera.window(0, start, camera.width, stop - start), (layers[start:], top - start, bottom - start)
-        drawn = _draw_surface(performer, live, band, pixel, metres)
-        _surface(*rows, drawn, texture.levels, texture.coverage, live.gains, doubts, sensed, scale)
-        if filmed and sensed:
-            size, clipping = filmed.seen.pixel / pixel, (float(camera.near), float(camera.far))
-            front = _splat(project(band, filmed.points), band.width, band.height, size, *clipping)
-            _cloud(*rows, drawn, sensed, front, np.linalg.inv(band.image_from_world), not camera.orthographic, metres)
+        start, stop = max(top - lens.reach, 0), min(bottom + lens.reach, camera.height)
+        band, box = camera.window(0, start, camera.width, stop - start), (0, camera.width, top - start, bottom - start)
+        raster = rasterize(live.shape.vertices, live.faces, band, backs=live.cut)
+        nearest, outside = nearest_set(covered := raster.face >= 0)
+        inside = cv2.distanceTransform(covered.view(np.uint8), cv2.DIST_L2, 3) - outside
+        drawn = Drawn(raster.face, raster.barycentric, raster.depth, nearest, inside)
+        surface_layers(layers[start:], box, drawn, paint, lens, sensed)
+        if live.filmed and sensed:
+            front = splat(live.filmed.points, band, sensed.pixel / pixel)
+            cloud_layers(layers[start:], box, drawn, lens, sensed, front, np.linalg.inv(band.image_from_world))
 
     heights = project(camera, live.shape.vertices[::16])[:, 1]
     in_bands(draw, np.histogram(heights, camera.height, (0, camera.height))[0] + 1)
     return layers.transpose(0, 2, 1)
-
-
-def _draw_surface(performer: Performer, live: Live, camera: Camera, pixel: float, metres: float) -> Drawn:
-    raster = rasterize(live.shape.vertices, live.faces, camera, backs=live.cut)
-    nearest, outside = nearest_set(covered := raster.face >= 0)
-    edge = (cv2.distanceTransform(covered.view(np.uint8), cv2.DIST_L2, 3) - outside) * np.float32(pixel / EDGE_RANGE)
-    eye = camera.position - (1e3 / metres * camera.world_from_camera[:3, 2] if camera.orthographic else 0)
-    mesh, depth = (performer.surface.faces, live.shape.vertices, live.shape.normals), raster.depth * np.float32(metres)
-    return Drawn(*mesh, raster.face, raster.barycentric, depth, nearest, edge, tuple(eye.astype(np.float32)))
 
 
 @kernel
@@ -102,7 +126,7 @@ def _within(value: float) -> float:
 @kernel
 def _towards(point: Point, eye: Point) -> Point:
     x, y, z = eye[0] - point[0], eye[1] - point[1], eye[2] - point[2]
-    scale = ONE / np.sqrt(x * x + y * y + z * z + single(1e-12))
+    scale = ONE / math.sqrt(x * x + y * y + z * z + single(1e-12))
     return x * scale, y * scale, z * scale
 
 
@@ -123,28 +147,20 @@ def _between(values: np.ndarray, a: int, b: int, c: int, u: float, v: float) -> 
 
 
 @kernel
-def _surface(
-    layers: np.ndarray,
-    top: int,
-    bottom: int,
-    drawn: Drawn,
-    texels: np.ndarray,
-    coverage: np.ndarray,
-    gains: np.ndarray,
-    doubts: np.ndarray,
-    sensed: Sensed | None,
-    scale: float,
-) -> None:
-    """The bank's layers, and the frame's as seen through the surface."""
-    faces, vertices, normals, face, barycentric, depth, nearest, edge, eye = drawn
-    height, width = edge.shape
-    for y in range(top, bottom):
+def surface_layers(layers: np.ndarray, box: Box, drawn: Drawn, paint: Paint, lens: Lens, sensed: Sensed | None) -> None:
+    """The bank's layers [H, CHANNELS, W], and the frame's as seen through the surface."""
+    face, barycentric, depth, nearest, inside = drawn
+    faces, vertices, normals, texels, coverage, gains, doubts = paint
+    (height, width), eye, columns = inside.shape, lens.eye, range(unsigned(box[0]), unsigned(box[1]))
+    for y in range(box[2], box[3]):
         for k in range(net.CHANNELS):  # a row at a time, which then stays in the processor's cache
-            layers[y, k].fill(scale if k == net.SCALE else 0)
-        for x in range(width):
-            layers[y, net.EDGE, x] = min(max(edge[y, x], -ONE), ONE)
-        for x in range(width):
-            if edge[y, x] <= -1:
+            blank = lens.scale if k == net.SCALE else single(0)
+            for x in columns:
+                layers[y, k, x] = blank
+        for x in columns:
+            layers[y, net.EDGE, x] = min(max(inside[y, x] * lens.edge_step, -ONE), ONE)
+        for x in columns:
+            if layers[y, net.EDGE, x] <= -1:
                 continue
             i, j = divmod(unsigned(nearest[y, x]), unsigned(width))
             f, u, v = unsigned(face[i, j]), barycentric[i, j, 0], barycentric[i, j, 1]
@@ -166,7 +182,7 @@ def _surface(
                 depth[i, min(column + 1, width - 1)],
             ):
                 relief += other - depth[i, j] if other > 0 else 0
-            layers[y, net.RELIEF, x] = _within(relief / DEPTH_RANGE)
+            layers[y, net.RELIEF, x] = _within(relief * lens.metres / DEPTH_RANGE)
             if sensed is None:
                 continue
             to_sensor = _towards(point, sensed.position)
@@ -183,41 +199,24 @@ def _surface(
 
 
 @kernel
-def _splat(projected: np.ndarray, width: int, height: int, size: float, near: float, far: float) -> np.ndarray:
-    """The nearest point's depth at each pixel, or infinity. `size` is the points' spacing in pixels, seen square on."""
-    front = np.full((height, width), np.inf, np.float32)
-    radius = 0.8 * max(size, 1)
-    for p in range(len(projected)):
-        u, v, z = projected[p, 0], projected[p, 1], projected[p, 2]
-        if near < z < far and -radius < u < width + radius and -radius < v < height + radius:
-            for y in range(max(int(np.ceil(v - radius)), 0), min(int(v + radius + 1), height)):
-                for x in range(max(int(np.ceil(u - radius)), 0), min(int(u + radius + 1), width)):
-                    at = unsigned(y), unsigned(x)
-                    front[at] = z if z < front[at] else front[at]
-    return front
-
-
-@kernel
-def _cloud(
+def cloud_layers(
     layers: np.ndarray,
-    top: int,
-    bottom: int,
+    box: Box,
     drawn: Drawn,
+    lens: Lens,
     sensed: Sensed,
     splatted: np.ndarray,
     world_from_image: np.ndarray,
-    perspective: bool,
-    metres: float,
 ) -> None:
     """Each splatted pixel looks its colour up in the frame, which keeps it sharp whatever the points' size."""
     image_from_world, sensor, pixel, color, outside, _, normals, front, _ = sensed
-    face, depth, eye = drawn.face, drawn.depth, drawn.eye
-    for y in range(top, bottom):
-        for x in range(splatted.shape[1]):
+    face, depth, eye = drawn.face, drawn.depth, lens.eye
+    for y in range(box[2], box[3]):
+        for x in range(unsigned(box[0]), unsigned(box[1])):
             if splatted[y, x] == np.inf:
                 continue
-            ahead = depth[y, x] - splatted[y, x] * metres if face[y, x] >= 0 else DEPTH_RANGE
-            point = to_world(world_from_image, perspective, x, y, splatted[y, x])
+            ahead = (depth[y, x] - splatted[y, x]) * lens.metres if face[y, x] >= 0 else DEPTH_RANGE
+            point = to_world(world_from_image, lens.perspective, x, y, splatted[y, x])
             u, v, z = to_image(image_from_world, True, *point)
             if ahead > -DEPTH_RANGE and -0.5 < u < front.shape[1] - 0.5 and -0.5 < v < front.shape[0] - 0.5:
                 i, j, towards = unsigned(v + 0.5), unsigned(u + 0.5), _towards(point, eye)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from ...models.blender import CHANNELS, MULTIPLE
 from ..camera import Camera
 from ..fusion.performer import Performer
 from ..geometry.projection import project
-from .device import infer
+from .device import can_draw, infer, moved, on_gpu
 from .layers import draw_layers
 from .live import Live
 
@@ -76,9 +77,19 @@ def render_view(performer: Performer, live: Live, camera: Camera, blend: Blend) 
     """[H, W, 4] uint8: sRGB with straight alpha."""
     image = np.zeros((camera.height, camera.width, 4), np.uint8)
     if framing := frame_performer(live, camera):
-        layers = draw_layers(performer, live, framing.camera, framing.pixel, _memory(framing.camera))
-        paste(infer(blend, torch.from_numpy(layers).permute(2, 0, 1)[None])[0], framing, image)
+        drawn = on_gpu(partial(_blended_on_gpu, performer, live, framing, blend)) if can_draw() else None
+        if drawn is None:
+            layers = draw_layers(performer, live, framing.camera, framing.pixel, _memory(framing.camera))
+            drawn = _cropped(infer(blend, torch.from_numpy(layers).permute(2, 0, 1)[None])[0], framing)
+        _place(drawn, image[framing.box])
     return image
+
+
+def _blended_on_gpu(performer: Performer, live: Live, framing: Framing, blend: Blend) -> np.ndarray:
+    from ..gpu import layers
+
+    drawn = layers.draw_layers(performer, live, framing.camera, framing.pixel)
+    return _cropped(moved(blend, drawn.device)(drawn[None])[0], framing)
 
 
 def _memory(camera: Camera) -> np.ndarray:
@@ -91,14 +102,20 @@ def _memory(camera: Camera) -> np.ndarray:
 
 def paste(drawn: torch.Tensor, framing: Framing, image: np.ndarray) -> None:
     """Put straight RGBA [4, h, w], as the framing's camera drew it, in its place in the uint8 image."""
-    planes, target = drawn[:, : framing.size[1], : framing.size[0]].clamp(0, 1).numpy(), image[framing.box]
-    target[:] = _resized(cv2.merge(list(planes)), target.shape[1::-1])
+    _place(_cropped(drawn, framing), image[framing.box])
 
 
-def _resized(drawn: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def _cropped(drawn: torch.Tensor, framing: Framing) -> np.ndarray:
+    """[h, w, 4] without the padding."""
+    planes = drawn[:, : framing.size[1], : framing.size[0]].clamp(0, 1)
+    return cv2.merge(list(planes.numpy())) if planes.is_cpu else planes.permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def _place(drawn: np.ndarray, target: np.ndarray) -> None:
+    size = target.shape[1::-1]
     if size[0] < drawn.shape[1]:
         drawn[..., :3] *= drawn[..., 3:]
         drawn = np.asarray(cv2.resize(drawn, size, interpolation=cv2.INTER_AREA), np.float32)
         drawn[..., :3] /= drawn[..., 3:] + 1e-6
     pixels = cv2.resize(cv2.convertScaleAbs(drawn, alpha=255), size, interpolation=cv2.INTER_CUBIC)
-    return cv2.copyTo(pixels, pixels[..., 3].copy())
+    target[:] = cv2.copyTo(pixels, pixels[..., 3].copy())

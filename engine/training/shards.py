@@ -27,7 +27,8 @@ def write_shard(path: Path, pairs: list[np.ndarray]) -> None:
 class Crops:
     """Random crops that hold some of the performer. The shards are mapped, not loaded."""
 
-    def __init__(self, shards: list[Path]) -> None:
+    def __init__(self, shards: list[Path], device: torch.device | None = None) -> None:
+        self._steps, self._low = torch.tensor(STEPS, device=device), torch.tensor(LOW, device=device)
         files = [safe_open(shard, "pt") for shard in shards]
         self._pairs = [file.get_tensor(name) for file in files for name in sorted(file.keys())]
         self._centres = [8 * torch.nonzero(pair[0, ::8, ::8, EDGE] > 0).numpy() for pair in self._pairs]
@@ -45,7 +46,7 @@ class Crops:
             if spare.min() < 0:
                 crop = torch.from_numpy(np.pad(crop, [(0, 0), *((0, gap) for gap in (-spare).clip(0)), (0, 0)], "edge"))
             crops.append(crop.flip(2) if rng.random() < 0.5 else crop)
-        values = (torch.cat(crops) / torch.from_numpy(STEPS) + torch.from_numpy(LOW)).permute(0, 3, 1, 2)
+        values = (torch.cat(crops).to(self._low.device) / self._steps + self._low).permute(0, 3, 1, 2)
         shuffled = torch.from_numpy(rng.permutation(3))  # no hue is special
         order = torch.cat([*(shuffled + first for first in (0, 3, 6)), torch.arange(CLOUD.stop, CHANNELS)])
         layers = values[:, order].contiguous(memory_format=torch.channels_last)

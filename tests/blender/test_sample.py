@@ -1,8 +1,8 @@
 """The main job on the sample, through the operators and the real engine."""
 
 import json
+import os
 import subprocess
-import sys
 
 import bpy
 import cv2
@@ -61,7 +61,7 @@ def test_shots_match_vcap_render_for_the_same_camera(scene, samples, capture, ad
     same["sensor_from_camera"] = (np.linalg.inv(capture.stage_from_world) @ stage_from_camera).tolist()
     (tmp_path / "cameras.json").write_text(json.dumps({"cameras": [same]}))
     arguments = [samples / "take", "--bank", samples / "bank", "--cameras", tmp_path / "cameras.json", "-o", tmp_path]
-    subprocess.run([sys.executable, "-m", "vcap", "render", *arguments], check=True)
+    subprocess.run([os.environ["VCAP_PYTHON"], "-m", "vcap", "render", *arguments], check=True)
     shot, expected = read(tmp_path / "shots" / "Side" / "0006.png"), read(tmp_path / "same.png")
     assert (expected[..., 3] > 128).sum() > 300
     assert np.abs(shot - expected)[expected[..., 3] > 128].mean() < 0.5

@@ -11,7 +11,7 @@ from vcap.vcap_addon import client, command
 from vcap.vcap_addon.jobs import run
 from vcap.vcap_addon.setup import environment
 from vcap.vcap_addon.setup.environment import build, is_built, python_in, save_wheels
-from vcap.vcap_addon.setup.torch_builds import attempts
+from vcap.vcap_addon.setup.torch_builds import attempts, drawing_extras
 
 
 def write_wheel(folder, name, version):
@@ -28,7 +28,7 @@ def write_wheel(folder, name, version):
 
 @pytest.fixture
 def folder(scene, tmp_path, monkeypatch):
-    for name, version in (("torch", "2.13.0+cpu"), ("extra", "1.0")):
+    for name, version in (("torch", "2.16.0+cpu"), ("extra", "1.0")):
         write_wheel(tmp_path, name, version)
     for name, value in (("NO_INDEX", 1), ("FIND_LINKS", tmp_path), ("TARGET", tmp_path / "elsewhere")):
         monkeypatch.setenv(f"PIP_{name}", str(value))
@@ -45,7 +45,7 @@ def test_an_interrupted_set_up_is_not_used_and_a_finished_one_serves_offline_mac
     assert python_in(folder).exists() and not is_built(folder)
     run(build(folder))
     assert is_built(folder) and not (tmp_path / "elsewhere").exists()
-    assert subprocess.check_output([python_in(folder), "-c", "import torch, extra"]).split() == [b"2.13.0+cpu", b"1.0"]
+    assert subprocess.check_output([python_in(folder), "-c", "import torch, extra"]).split() == [b"2.16.0+cpu", b"1.0"]
 
     run(save_wheels(folder, saved := tmp_path / "saved"))
     with monkeypatch.context() as offline:
@@ -78,16 +78,20 @@ def test_nothing_is_downloaded_while_online_access_is_off(folder, samples, tmp_p
 @pytest.mark.parametrize(
     ("platform", "driver", "first"),
     [
-        ("win32", 581, "torch==2.13.0+cu130"),
-        ("win32", 560, "torch==2.13.0+cu126"),
-        ("win32", 0, "torch==2.13.0"),
-        ("linux", 581, "torch==2.13.0"),
-        ("linux", 470, "torch==2.13.0+cpu"),
-        ("darwin", 0, "torch==2.13.0"),
+        ("win32", 581, "torch==2.16.0+cu132"),
+        ("win32", 560, "torch==2.14.1+cu126"),
+        ("win32", 0, "torch==2.16.0"),
+        ("linux", 581, "torch==2.16.0"),
+        ("linux", 470, "torch==2.16.0+cpu"),
+        ("darwin", 0, "torch==2.16.0"),
     ],
 )
 def test_the_torch_build_suits_the_machine(platform, driver, first):
-    assert attempts(platform, driver)[0] == [first] and attempts(platform, driver)[-1] == ["torch==2.13.0"]
+    assert attempts(platform, driver)[0] == [first] and attempts(platform, driver)[-1] == ["torch==2.16.0"]
+
+
+def test_a_gpu_gets_the_compiler_of_its_torch_build_if_that_can_be_had():
+    assert drawing_extras(560) == [["numba-cuda[cu12]>=0.30", "cuda-toolkit==12.6.*"], []] and drawing_extras(0) == [[]]
 
 
 def test_the_doctor_names_the_device_and_what_is_wrong(scene, tmp_path, monkeypatch, capsys):

@@ -4,7 +4,6 @@ Each comes a seeded moment after a seeded step of the job, so that it falls insi
 Nothing here depends on where exactly: a job that ends first is checked, undone and started again.
 """
 
-import importlib.util
 import multiprocessing
 import os
 import random
@@ -20,6 +19,7 @@ import pytest
 
 from vcap.engine import bake_folder, messages
 from vcap.engine.capture import prepare
+from vcap.engine.launch import bpy_python
 from vcap.engine.orbit import orbit_cameras
 from vcap.tests.faults import victims
 
@@ -150,7 +150,7 @@ def kill_blenders(tiny, tiny_cache, folder):
     def blender(*arguments, stage=None):
         """Killed soon after one of the stage's first steps. Returns whether that was before it ended."""
         steps, wanted, delay = set(), dice.randint(1, 3), dice.uniform(0, LATEST)
-        command = [sys.executable, victims.__file__, blend, *arguments]
+        command = [bpy_python(), victims.__file__, blend, *arguments]
         with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
             for line in process.stdout:
                 if stage and line.startswith(f"VCap: {stage} "):
@@ -189,7 +189,7 @@ def kill_blenders(tiny, tiny_cache, folder):
     assert not list(temporary.glob(".vcap-*"))
 
 
-@pytest.mark.skipif(sys.platform != "linux" or not importlib.util.find_spec("bpy"), reason="needs bpy, on Linux")
+@pytest.mark.skipif(sys.platform != "linux" or not bpy_python(), reason="needs bpy, on Linux")
 def test_after_fifty_kills_nothing_is_partial_no_worker_is_left_and_reruns_match(tiny, tiny_cache, tmp_path_factory):
     with ThreadPoolExecutor() as pool:  # side by side, since each mostly waits for one process to start
         for each in [

@@ -13,7 +13,7 @@ import bpy
 from ...engine.errors import VCapError
 from ...engine.launch import launch_environment, requirements
 from ..jobs import Status
-from .torch_builds import TORCH, attempts, nvidia_driver
+from .torch_builds import attempts, drawing_extras, nvidia_driver
 
 EXTENSION = __name__.rsplit(".", 3)[0]
 STAMP = "vcap-installed"  # written last, so that an interrupted set-up never passes for a finished one
@@ -62,13 +62,14 @@ def build(folder: Path, wheels: Path | None = None) -> Generator[Status, None, N
         (folder / STAMP).unlink(missing_ok=True)
         log, pip = folder.with_name("setup.log"), [str(python_in(folder)), *PIP]
         pip += ["--no-index", "--find-links", str(wheels)] if wheels else []
-        torches = [[TORCH]] if wheels else attempts(sys.platform, nvidia_driver())
+        torches = [["torch"]] if wheels else attempts(sys.platform, nvidia_driver())
         log.write_bytes(b"")
         yield from _first_to_succeed(
             [[sys.executable, "-B", "-m", "venv", "--clear", str(folder)]], log, "Making the environment", 0
         )
         yield from _first_to_succeed([pip + each for each in torches], log, "Installing torch", 1)
-        yield from _first_to_succeed([[*pip, *requirements().values()]], log, "Installing the other packages", 2)
+        others = [[*pip, *requirements().values(), *extras] for extras in drawing_extras(nvidia_driver())]
+        yield from _first_to_succeed(others, log, "Installing the other packages", 2)
         (folder / STAMP).write_text(_wanted())
     except OSError as error:
         raise VCapError(f"Cannot build the engine in {folder}: {error.strerror or error}.") from error
@@ -82,7 +83,8 @@ def save_wheels(folder: Path, wheels: Path) -> Generator[Status, None, None]:
     torches = [
         [word.replace("--index", "--extra-index") for word in each] for each in attempts(sys.platform, nvidia_driver())
     ]
-    commands = [[*pip, *each, *requirements().values()] for each in torches]
+    extras = drawing_extras(nvidia_driver())
+    commands = [[*pip, *each, *requirements().values(), *more] for each in torches for more in extras]
     yield from _first_to_succeed(commands, folder.with_name("setup.log"), "Saving the packages", 2)
 
 

@@ -3,9 +3,10 @@
 import subprocess
 from contextlib import suppress
 
-TORCH = "torch==2.13.0"
+VERSION = "2.16.0"
+TORCH = f"torch=={VERSION}"
 INDEX = "https://download.pytorch.org/whl"
-CUDA_BUILDS = {580: "cu130", 528: "cu126"}  # by the least version of NVIDIA's driver that runs them
+CUDA_BUILDS = {580: (VERSION, "cu132"), 528: ("2.14.1", "cu126")}  # the newest that each NVIDIA driver can run
 
 
 def nvidia_driver() -> int:
@@ -19,9 +20,21 @@ def nvidia_driver() -> int:
     return 0
 
 
+def _build(driver: int) -> tuple[str, str]:
+    return next((each for least, each in CUDA_BUILDS.items() if driver >= least), (VERSION, "cpu"))
+
+
+def drawing_extras(driver: int) -> list[list[str]]:
+    """What lets the GPU draw views, and then nothing: the engine works without it."""
+    build = _build(driver)[1]
+    major, minor = build[2:4], build[4:]
+    return [[]] if build == "cpu" else [[f"numba-cuda[cu{major}]>=0.30", f"cuda-toolkit=={major}.{minor}.*"], []]
+
+
 def attempts(platform: str, driver: int) -> list[list[str]]:
     """pip's arguments, to try in order: the best build from the user's own sources, then from its makers, then any."""
-    build = next((name for least, name in CUDA_BUILDS.items() if driver >= least), "cpu")
-    if platform == "darwin" or (platform, build) in (("win32", "cpu"), ("linux", "cu130")):
+    version, build = _build(driver)
+    if platform == "darwin" or (platform, build) in (("win32", "cpu"), ("linux", "cu132")):
         return [[TORCH]]
-    return [[f"{TORCH}+{build}"], [f"{TORCH}+{build}", "--index-url", f"{INDEX}/{build}"], [TORCH]]
+    best = f"torch=={version}+{build}"
+    return [[best], [best, "--index-url", f"{INDEX}/{build}"], [TORCH]]
