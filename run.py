@@ -2,6 +2,7 @@
 
 python3 run.py demo     the demo (vcap demo)
 python3 run.py test     the tests (pytest)
+python3 run.py bench    the benchmarks (vcap bench)
 python3 run.py setup    nothing more
 python3 run.py blenders the add-on's tests under bpy 4.2 and the newest bpy
 
@@ -77,13 +78,13 @@ def test(blender: Path, arguments: list[str]) -> int:
 
 
 def main(arguments: list[str]) -> int:
-    if not arguments or arguments[0] not in ("demo", "test", "setup", "blenders"):
+    if not arguments or arguments[0] not in ("demo", "test", "bench", "setup", "blenders"):
         print(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2
     set_up_engine()
     blender = set_up_blender("4.5")
     os.environ |= {"VCAP_PYTHON": str(PYTHON), "VCAP_BPY": str(blender)}
-    if arguments[0] == "demo":
+    if arguments[0] in ("demo", "bench"):
         return subprocess.call([PYTHON, "-m", "vcap", *arguments])
     if arguments[0] == "test":
         return test(blender, arguments[1:])
