@@ -39,7 +39,9 @@ def _keep_in_files(cache: Any, function: Any) -> Any:
     stem = ".".join([*function.__module__.split(".")[-2:], function.__name__])
     # Kernels from other files are compiled into this one, so it is out of date whenever they are.
     others = [each for each in function.__globals__.values() if isinstance(each, Dispatcher)]
-    stores = [getattr(each._cache, "_cache_file", None) for each in others if each.__module__ != function.__module__]
+    stores = [
+        getattr(vars(each)["_cache"], "_cache_file", None) for each in others if each.__module__ != function.__module__
+    ]
     imported = [each.sources for each in stores if isinstance(each, _Files)]
     cache._cache_file = _Files(Path(cache.cache_path), stem, (cache._impl.locator.get_source_stamp(), *imported))
     return cache

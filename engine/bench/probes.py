@@ -146,7 +146,8 @@ def _published_networks() -> Callable[[tuple[int, int]], None]:
     def run(size: tuple[int, int]) -> None:
         with torch.inference_mode():
             for network in networks:
-                network(torch.rand(1, size[1], size[0], network.encode[0].in_channels).permute(0, 3, 1, 2))
+                channels = next(network.parameters()).shape[1]
+                network(torch.rand(1, size[1], size[0], channels).permute(0, 3, 1, 2))
 
     run((64, 64))
     return run

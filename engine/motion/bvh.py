@@ -106,15 +106,15 @@ def write_bvh(path: Path, motion: Motion) -> None:
         with warnings.catch_warnings(action="ignore"):  # of gimbal lock, where the angles are still right
             angles = np.unwrap(Rotation.from_quat(motion.rotations[:, joint].copy()).as_euler("ZXY"), axis=0)
         columns.extend([motion.translations[:, joint]] * int(slides[joint]) + [np.degrees(angles)])
-        children = np.flatnonzero(motion.parents == joint)
+        children = np.flatnonzero(motion.parents == joint).tolist()
         for child in children:
             describe(child, indent + "\t")
-        if not len(children):
+        if not children:
             tip = offset(motion.tips.get(joint, 0.3 * motion.offsets[joint]))
             lines.append(f"{indent}\tEnd Site\n{indent}\t{{\n{indent}\t\t{tip}\n{indent}\t}}")
         lines.append(f"{indent}}}")
 
-    for root in np.flatnonzero(motion.parents < 0):
+    for root in np.flatnonzero(motion.parents < 0).tolist():
         describe(root, "")
     lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {motion.frame_time:.10g}"]
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as file:

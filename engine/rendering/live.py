@@ -120,7 +120,7 @@ def _lifted(
     world_from_image: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The points close to the surface's depth, the others, and which of those the surface covers."""
-    size, flat = np.count_nonzero(matte), depth.ravel()
+    size, flat = int(np.count_nonzero(matte)), depth.ravel()
     points, covered, close, stray = np.empty((size, 3), np.float32), np.empty(size, np.bool_), 0, size
     for y in range(matte.shape[0]):
         for x in range(matte.shape[1]):

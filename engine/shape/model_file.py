@@ -61,7 +61,7 @@ def save_model(path: Path, model: ShapeModel) -> None:
             arrays |= {f"{half}_{layer}": getattr(getattr(learnt.network, half), layer) for layer in _LAYERS}
     typed = {name: np.asarray(array, (_ALWAYS | _LEARNT)[name].split()[0]) for name, array in arrays.items()}
     with atomic(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, vcap_shape=VERSION, **typed)
+        np.savez_compressed(file, vcap_shape=VERSION, **typed)  # type: ignore[arg-type]
 
 
 def load_model(path: Path) -> ShapeModel:
@@ -99,6 +99,7 @@ def open_arrays(path: Path, what: str, remedy: str) -> Iterator[np.lib.npyio.Npz
     """An .npz, never unpickled. Whatever the block finds wrong with it becomes a message that it is not `what`."""
     try:
         with np.lib.npyio.NpzFile(path) as stored:  # type: ignore[arg-type]
+            assert stored.zip
             if sum(entry.file_size for entry in stored.zip.infolist()) > MOST_BYTES:
                 raise ValueError(f"it unpacks to over {MOST_BYTES >> 30} GB")
             yield stored

@@ -99,8 +99,8 @@ def _model(panels: list[Panel], textures: Textures) -> Model:
         faces.append(quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
         materials.append(np.full(2 * len(quads), material))
         count += len(points)
-    points, directions, coordinates = (
+    places, directions, coordinates = (
         np.ascontiguousarray(np.concatenate(a), np.float32) for a in (vertices, normals, uv)
     )
     triangles, surfaces = (np.ascontiguousarray(np.concatenate(a), np.int32) for a in (faces, materials))
-    return Model(points, directions, coordinates, triangles, surfaces, textures)
+    return Model(places, directions, coordinates, triangles, surfaces, textures)

@@ -132,7 +132,8 @@ def _above_floor(
     rows: np.ndarray, count: int, heights: np.ndarray, up: np.ndarray, tolerance: float, area: float
 ) -> int:
     for i in np.flatnonzero(heights < 0):
-        count = _add(rows, count, i, up[0], up[1], up[2], -heights[i], 0.25 * area * _weight(heights[i], tolerance))
+        weight = 0.25 * area * _weight(heights[i], tolerance)
+        count = _add(rows, count, int(i), up[0], up[1], up[2], -heights[i], weight)
     return count
 
 

@@ -47,7 +47,7 @@ def turned_view(capture: Capture, frame: int, true_frame: int) -> np.ndarray | N
     values = np.hstack([true_projected - projected, live.gains / true_live.gains.clip(0.05)])
     carried = raster.interpolate(values, live.faces).reshape(-1, 6)[nearest_set(raster.face >= 0)[0]]
 
-    rows, columns = np.indices(raster.face.shape, np.float32)
+    rows, columns = np.mgrid[: raster.face.shape[0], : raster.face.shape[1]].astype(np.float32)
     places = camera.project(framing.camera.unproject(columns, rows, np.ones_like(rows)))[..., :2] + carried[..., :2]
     x, y = places.transpose(2, 0, 1).copy()
     true = cv2.remap(matted_frame(capture.footage, true_frame), x, y, cv2.INTER_LINEAR) / np.float32(255)

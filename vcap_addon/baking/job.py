@@ -86,7 +86,7 @@ def out_of_date(performer: bpy.types.Object, frames: list[BakeFrame]) -> list[Ba
     def holds(frame: BakeFrame) -> bool:
         terms = record.terms.get(frame.number, [])
         same = len(terms) == len(frame.terms)
-        same = same and (np.isclose(terms, frame.terms, rtol=1e-5, atol=1e-4) | np.isnan(frame.terms)).all()
+        same = same and bool((np.isclose(terms, frame.terms, rtol=1e-5, atol=1e-4) | np.isnan(frame.terms)).all())
         return same and bake_folder.whole_pictures(folder, frame.number)
 
     return [frame for frame in frames if not holds(frame)]
