@@ -14,7 +14,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from typing import IO
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
@@ -62,19 +64,25 @@ def set_up_blender(name: str) -> Path:
     return folder / PROGRAM
 
 
-def pytest(python: Path, *arguments: str) -> int:
-    return subprocess.call([python, "-m", "pytest", *arguments], cwd=ROOT)
-
-
 def test(blender: Path, arguments: list[str]) -> int:
-    """The add-on's tests run in Blender's Python, and the others in the engine's. Paths choose among them."""
-    paths = [word for word in arguments if word.startswith("tests/")]
+    """The add-on's tests run in Blender's Python, beside the others in the engine's. Paths choose among them."""
+    paths = [word for word in arguments if word.startswith("tests")]
     options = [word for word in arguments if word not in paths]
-    add_on = [path for path in paths or [ADD_ON_TESTS] if path.startswith(ADD_ON_TESTS)]
-    engine = [path for path in paths or ["tests"] if path not in add_on]
-    statuses = {pytest(PYTHON, *engine, f"--ignore={ADD_ON_TESTS}", *options)} if engine else set()
-    statuses |= {pytest(blender, *add_on, *options)} if add_on else set()
-    return max(statuses - {NO_TESTS}, default=NO_TESTS)
+    whole = not paths or "tests" in map(os.path.normpath, paths)
+    add_on = [ADD_ON_TESTS] if whole else [path for path in paths if Path(path).is_relative_to(ADD_ON_TESTS)]
+    engine = ["tests", "-n", "2", "--dist", "loadfile"] if whole else [path for path in paths if path not in add_on]
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
+        os.environ |= {"VCAP_TEST_CACHE": cache, "OMP_WAIT_POLICY": "PASSIVE"}
+        runs = [pytest(PYTHON, *engine, f"--ignore={ADD_ON_TESTS}", *options)] if engine else []
+        runs += [pytest(blender, *add_on, *options, output=log if engine else None)] if add_on else []
+        statuses = {run.wait() for run in runs}
+        log.seek(0)
+        print(log.read(), end="")
+    return max(statuses - {NO_TESTS}, key=abs, default=NO_TESTS)
+
+
+def pytest(python: Path, *arguments: str, output: IO[str] | None = None) -> subprocess.Popen:
+    return subprocess.Popen([python, "-m", "pytest", *arguments], cwd=ROOT, stdout=output, stderr=output)
 
 
 def main(arguments: list[str]) -> int:
@@ -89,7 +97,8 @@ def main(arguments: list[str]) -> int:
     if arguments[0] == "test":
         return test(blender, arguments[1:])
     if arguments[0] == "blenders":
-        return max(pytest(set_up_blender(name), ADD_ON_TESTS, *arguments[1:]) for name in ("4.2", "newest"))
+        statuses = (pytest(set_up_blender(name), ADD_ON_TESTS, *arguments[1:]).wait() for name in ("4.2", "newest"))
+        return max(statuses, key=abs)
     print(f"The engine's Python is {PYTHON}, and Blender's is {blender}")
     return 0
 

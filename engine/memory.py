@@ -18,7 +18,13 @@ if _glibc:  # one heap for all threads and sizes, which reuses free memory rathe
 def collect_seldom() -> None:
     """For a process that is VCap's own."""
     gc.set_threshold(COLLECT_EVERY)
-    atexit.register(gc.freeze)  # or Python would search all of torch for cycles as it ends
+    atexit.register(_end_quickly)
+
+
+def _end_quickly() -> None:
+    """Python would search all of torch for cycles as it ends. Triton, which training loads, complains if it does not."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def release_memory() -> None:

@@ -1,5 +1,6 @@
 """Fixtures for the whole suite."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     """One cache for the run and its child processes: the sample is prepared once, and the user's cache is untouched."""
-    folder = tmp_path_factory.mktemp("cache")
+    folder = Path(os.environ.get("VCAP_TEST_CACHE") or tmp_path_factory.mktemp("cache"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VCAP_CACHE", str(folder))
         yield folder

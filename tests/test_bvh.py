@@ -144,13 +144,11 @@ def test_damaged_text_is_refused_or_gives_a_finite_motion(start, length, inserte
 
 IN_BLENDER = """
 import sys, bpy, numpy
-from vcap.engine.motion.bvh import read_bvh
-from pathlib import Path
 for index, path in enumerate(sys.argv[2:]):
     bpy.ops.import_anim.bvh(filepath=path, axis_forward="Y", axis_up="Z", frame_start=1)
     bpy.context.scene.frame_set(3)
     bones = bpy.context.object.pose.bones
-    numpy.save(f"{sys.argv[1]}/{index}.npy", [bones[name].head[:] for name in read_bvh(Path(path)).names])
+    numpy.savez(f"{sys.argv[1]}/{index}.npz", **{bone.name: bone.head[:] for bone in bones})
 """
 
 
@@ -159,7 +157,8 @@ def assert_as_in_blender(paths, folder):
         pytest.skip("needs bpy")
     subprocess.run([bpy_python(), "-c", IN_BLENDER, folder, *paths], check=True, capture_output=True)
     for index, path in enumerate(paths):
-        theirs = np.load(folder / f"{index}.npy")
+        with np.load(folder / f"{index}.npz") as heads:
+            theirs = np.array([heads[name] for name in read_bvh(path).names])
         assert positions(read_bvh(path), [2])[0] == pytest.approx(theirs, abs=1e-3 * np.ptp(theirs)), path.name
 
 

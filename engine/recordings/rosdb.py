@@ -57,8 +57,10 @@ class Database:
         message.numbers("II"), message.text()
         if topic.endswith("/data"):
             image = message.image()
-        elif packed := re.fullmatch(r"(\w+); zstd; (\d+)x(\d+) step=(\d+)", message.text()):
+        elif packed := re.fullmatch(r"(\w+); zstd; (\d+)x(\d+) step=(\d+)", form := message.text()):
             image = Image(packed[1], self._unpacked(message.raw()), (int(packed[2]), int(packed[3])), int(packed[4]))
+        elif packed := re.fullmatch(r"(\w+); zstd; size=\d+", form):  # a JPEG, from SDK 2.60 on
+            image = Image(packed[1], self._unpacked(message.raw()))
         else:
             data = message.raw()
             image = Image("PNG", data[data.index(PNG, 0, 16) :])  # depth has twelve bytes in front

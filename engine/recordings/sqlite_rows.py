@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Rows:
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
         self._database = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False)
+        weakref.finalize(self, self._database.close)
         tables = self._database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         self.topics: dict[int, str] = {}
         self.messages: list[Row] = []

@@ -61,7 +61,9 @@ def scene(rays, origin):
 def rays_of(size, lens, bends):
     pixels = np.indices(size[::-1], float)[::-1].reshape(2, -1).T
     K, until = np.array([[lens[0], 0, lens[2]], [0, lens[1], lens[3]], [0, 0, 1]]), (cv2.TERM_CRITERIA_COUNT, 30, 0)
-    flat = cv2.undistortPointsIter(pixels[:, None].copy(), K, np.array(bends, float), None, None, until)
+    flat = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)(  # OpenCV 5 has one name for both
+        pixels[:, None].copy(), K, np.array(bends, float), R=None, P=None, criteria=until
+    )
     return np.dstack([flat.reshape(*size[::-1], 2), np.ones(size[::-1])])
 
 

@@ -26,7 +26,7 @@ def numbers_of(recording):
 @pytest.mark.parametrize("compress", [False, True])
 @pytest.mark.parametrize(
     "encoding",
-    ["rgb8", "bgr8", "rgba8", "bgra8", "yuyv", "uyvy", "nv12", "m420", "y411", "mjpeg", "raw16", "y8", "y16"],
+    ["rgb8", "bgr8", "rgba8", "bgra8", "yuyv", "uyvy", "nv12", "m420", "y411", "raw16", "y8", "y16"],
 )
 def test_each_encoding_that_the_sdk_records(tmp_path, frames, encoding, compress):
     frame = open_recording(writers.realsense_db3(tmp_path, frames[5:6], compress, encoding=encoding)).frame(0)
@@ -34,6 +34,24 @@ def test_each_encoding_that_the_sdk_records(tmp_path, frames, encoding, compress
     lossless = encoding in ("rgb8", "bgr8", "rgba8", "bgra8", "y8", "y16")
     assert np.abs(frame.color - expected.astype(int))[1:-1, 1:-1].max() <= (0 if lossless else 7)
     assert frame.depth == pytest.approx(frames[5].depth)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_mjpeg_as_the_sdk_records_it(tmp_path, frames, compress):
+    """The SDK gives a software device's JPEG no length, so the picture is put into its message afterwards."""
+
+    def filled(message):
+        jpeg = writers.encoded(frames[5].color, "JPEG")
+        empty, data = (zstandard.compress(each) if compress else each for each in (b"", jpeg))
+        assert message.endswith(len(empty).to_bytes(4, "little") + empty)
+        return message[: -len(empty) - 4] + len(data).to_bytes(4, "little") + data
+
+    source = writers.realsense_db3(tmp_path, frames[5:6], compress, encoding="mjpeg")
+    with closing(sqlite3.connect(source.path)) as database, database:
+        database.create_function("filled", 1, filled)
+        colour = "SELECT id FROM topics WHERE name LIKE '%Color_0/image/data%'"
+        database.execute(f"UPDATE messages SET data = filled(data) WHERE topic_id IN ({colour})")
+    assert np.abs(open_recording(source).frame(0).color - frames[5].color.astype(int))[1:-1, 1:-1].max() <= 7
 
 
 def test_a_database_of_whole_zstd_messages(tmp_path, frames):
