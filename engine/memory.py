@@ -22,7 +22,7 @@ def collect_seldom() -> None:
 
 
 def _end_quickly() -> None:
-    """Python would search all of torch for cycles as it ends. Triton, which training loads, complains if it does not."""
+    """Python would search all of torch for cycles as it ends. Triton, which training loads, needs that search."""
     if "triton" not in sys.modules:
         gc.freeze()
 
