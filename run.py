@@ -24,7 +24,12 @@ PROGRAM = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 PYTHON = ENVIRONMENT / PROGRAM
 NEWEST = (ROOT / ".python-version").read_text().strip()
 RUNNING = f"{sys.version_info.major}.{sys.version_info.minor}"
-BLENDERS = {"4.2": ("3.11", "bpy==4.2.*", "numpy<2"), "4.5": ("3.11", "bpy==4.5.*"), "newest": ("3.13", "bpy")}
+READERS = "isal", "lz4", "lzfse", "numba", "pillow", "pydantic", "rosbags", "scipy", "threadpoolctl", "zstandard"
+BLENDERS = {
+    "4.2": ("3.11", "bpy==4.2.*", "numpy<2"),
+    "4.5": ("3.11", "bpy==4.5.*", *READERS),  # which the tests of recordings need
+    "newest": ("3.13", "bpy"),
+}
 FOR_TESTS = "pytest", "opencv-python-headless", "av", "openexr"
 ADD_ON_TESTS = "tests/blender"
 NO_TESTS = 5  # pytest's status when its arguments select none
@@ -58,7 +63,7 @@ def set_up_engine() -> None:
 
 
 def set_up_blender(name: str) -> Path:
-    """The Python of an environment with that bpy and no engine, as in the Blender program."""
+    """The Python of an environment with that bpy and no torch, as in the Blender program."""
     folder, (version, *requirements) = ENVIRONMENT / f"bpy-{name}", BLENDERS[name]
     install(folder, version, [*requirements, *FOR_TESTS], ["--no-deps", "--editable", "."])
     return folder / PROGRAM

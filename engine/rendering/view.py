@@ -106,9 +106,13 @@ def paste(drawn: torch.Tensor, framing: Framing, image: np.ndarray) -> None:
 
 
 def _cropped(drawn: torch.Tensor, framing: Framing) -> np.ndarray:
-    """[h, w, 4] without the padding."""
-    planes = drawn[:, : framing.size[1], : framing.size[0]].clamp(0, 1)
-    return cv2.merge(list(planes.numpy())) if planes.is_cpu else planes.permute(1, 2, 0).contiguous().cpu().numpy()
+    """[h, w, 4] without the padding. What need not be averaged down leaves a GPU as uint8, a quarter of the bytes."""
+    planes, columns = drawn[:, : framing.size[1], : framing.size[0]].clamp(0, 1), framing.box[1]
+    if planes.is_cpu:
+        return cv2.merge(list(planes.numpy()))
+    if framing.size[0] <= columns.stop - columns.start:
+        planes = planes.mul_(255).round_().byte()
+    return planes.permute(1, 2, 0).contiguous().cpu().numpy()
 
 
 def _place(drawn: np.ndarray, target: np.ndarray) -> None:
@@ -117,5 +121,6 @@ def _place(drawn: np.ndarray, target: np.ndarray) -> None:
         drawn[..., :3] *= drawn[..., 3:]
         drawn = np.asarray(cv2.resize(drawn, size, interpolation=cv2.INTER_AREA), np.float32)
         drawn[..., :3] /= drawn[..., 3:] + 1e-6
-    pixels = cv2.resize(cv2.convertScaleAbs(drawn, alpha=255), size, interpolation=cv2.INTER_CUBIC)
+    levels = drawn if drawn.dtype == np.uint8 else cv2.convertScaleAbs(drawn, alpha=255)
+    pixels = cv2.resize(levels, size, interpolation=cv2.INTER_CUBIC)
     target[:] = cv2.copyTo(pixels, pixels[..., 3].copy())

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from types import SimpleNamespace
 
 import bpy
 import cv2
@@ -16,10 +17,22 @@ def read(path):
     return cv2.imread(str(path), cv2.IMREAD_UNCHANGED).astype(float)
 
 
+FROM_THE_ENGINE = """
+import sys, numpy
+from pathlib import Path
+from vcap.engine.capture import prepare
+capture = prepare(Path(sys.argv[1]) / "take", Path(sys.argv[1]) / "bank")
+points, notes = [capture.points(frame) for frame in range(40)], numpy.array(capture.notes, str)
+numpy.savez(sys.argv[2], stage_from_world=capture.stage_from_world, points=points, notes=notes)
+"""
+
+
 @pytest.fixture
-def capture(request):
-    pytest.importorskip("torch", reason="compares with the engine in this Python")
-    return request.getfixturevalue("sample_capture")
+def capture(scene, samples, tmp_path):
+    """What the engine makes of the sample, in its own Python."""
+    subprocess.run([os.environ["VCAP_PYTHON"], "-c", FROM_THE_ENGINE, samples, tmp_path / "capture.npz"], check=True)
+    with np.load(tmp_path / "capture.npz") as stored:
+        return SimpleNamespace(**stored)
 
 
 def test_a_take_imports_upright_on_the_floor_in_metres(scene, samples, posed):
@@ -40,10 +53,9 @@ def test_shots_match_vcap_render_for_the_same_camera(scene, samples, capture, ad
     assert bpy.ops.vcap.import_bank(filepath=str(samples / "bank")) == {"FINISHED"}
     performer = bpy.context.view_layer.objects.active
     for frame in (20, 6, 1):
-        state = capture.state(2 * (frame - 1))
-        tracked = transform(capture.stage_from_world, capture.performer.surface.shape(state).vertices)
+        tracked = transform(capture.stage_from_world, capture.points[2 * (frame - 1)])
         np.testing.assert_allclose(posed(performer, frame), tracked, atol=0.001)
-    assert performer.vcap.notes.splitlines() == capture.notes
+    assert performer.vcap.notes.splitlines() == capture.notes.tolist()
     picture = performer.vcap.bank.vcap.coverage
     assert picture.packed_file and picture.size[0] > picture.size[1] > 300
 
