@@ -24,10 +24,11 @@ PROGRAM = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 PYTHON = ENVIRONMENT / PROGRAM
 NEWEST = (ROOT / ".python-version").read_text().strip()
 RUNNING = f"{sys.version_info.major}.{sys.version_info.minor}"
-READERS = "isal", "lz4", "lzfse", "numba", "pillow", "pydantic", "rosbags", "scipy", "threadpoolctl", "zstandard"
+READERS = "isal lz4 lzfse numba pillow pydantic rosbags scipy threadpoolctl zstandard"
+REALSENSE = "pyrealsense2; sys_platform != 'darwin'"
 BLENDERS = {
     "4.2": ("3.11", "bpy==4.2.*", "numpy<2"),
-    "4.5": ("3.11", "bpy==4.5.*", *READERS),  # which the tests of recordings need
+    "4.5": ("3.11", "bpy==4.5.*", *READERS.split(), REALSENSE),  # which the tests of recordings need
     "newest": ("3.13", "bpy"),
 }
 FOR_TESTS = "pytest", "opencv-python-headless", "av", "openexr"
