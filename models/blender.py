@@ -83,8 +83,14 @@ def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequ
 
 def _halved(layer: nn.Conv2d, image: Tensor) -> Tensor:
     """The 2x2 layer's result. Putting the channels last is most of its cost, so pairs of narrow pixels move as one."""
-    if not (torch.is_autocast_enabled("cpu") and image.stride(-1) == 1):
+    if not image.is_cpu or image.stride(-1) != 1 or torch.is_grad_enabled():
         return layer(image.contiguous(memory_format=torch.channels_last))
+    if not torch.is_autocast_enabled("cpu"):  # a strip at a time, since a whole copy would be a view's largest tensor
+        shape = len(image), layer.out_channels, image.shape[2] // 2, image.shape[3] // 2
+        halved = torch.empty(shape, memory_format=torch.channels_last)
+        for strip, target in zip(image.split(STRIP, 2), halved.split(STRIP // 2, 2), strict=True):
+            target.copy_(layer(strip.contiguous(memory_format=torch.channels_last)))
+        return halved
     pairs = image.bfloat16().view(torch.int32).permute(0, 2, 3, 1).contiguous().view(torch.bfloat16)
     weight = layer.weight.transpose(2, 3).flatten(1, 2)[..., None]
     return functional.conv2d(pairs.permute(0, 3, 1, 2), weight, layer.bias, stride=(2, 1))
@@ -102,12 +108,13 @@ class UNet(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         first = cast(nn.Sequential, self.down[0])
-        skips = [image := first[1:](_halved(cast(nn.Conv2d, first[0]), image))]
+        skips, image = [], first[1:](_halved(cast(nn.Conv2d, first[0]), image))
         for block in self.down[1:]:
-            skips.append(image := block(image))
+            skips.append(image)
+            image = block(image)
         for level in reversed(range(len(self.up))):
-            below = functional.interpolate(self.narrow[level](image), scale_factor=2)
-            image = self.up[level](below.add_(skips[level])).relu_()
+            image = functional.interpolate(self.narrow[level](image), scale_factor=2).add_(skips.pop())
+            image = self.up[level](image).relu_()
         return self.head(image)
 
 
