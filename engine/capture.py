@@ -1,6 +1,7 @@
 """A take made ready to be seen from any camera: the engine's Python interface."""
 
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ from .rendering.view import Blend, render_view
 from .tracking.observation import Observation
 from .weights import load_blender, weights_digest
 
+TIDY_EVERY = 48  # frames; views of many sizes leave gaps in the heap, which a long take would keep adding to
+
 
 class Capture:
     """Frames count from 0. Positions and cameras are in the take's world."""
@@ -46,7 +49,7 @@ class Capture:
         self._look = stored.load(tracked / "look.npz", Look)
         self.tracked = tracked  # its key stands for all that was prepared
         self.blender, self.key = load_blender(weights), f"{tracked.key} {weights_digest('surface', weights)}"
-        self.live = shared_results(self._live)
+        self.live, self._frames_read = shared_results(self._live), count(1)
 
     def state(self, frame: int) -> State:
         if not 0 <= frame < len(self.take):
@@ -78,6 +81,8 @@ class Capture:
             return render_view(self.performer, self.live(frame), camera, blend or self.blender)
 
     def _live(self, frame: int) -> Live:
+        if next(self._frames_read) % TIDY_EVERY == 0:
+            release_memory()
         return self.live_in(self.state(frame), self.footage.observe(frame))
 
     def live_in(self, state: State, seen: Observation | None) -> Live:
